@@ -1,4 +1,6 @@
+import contextlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -19,3 +21,19 @@ def public_data():
 def example():
     """The prefix of the example study."""
     return Path(__file__).parents[1] / "testdata" / "example"
+
+
+@pytest.fixture(scope="session")
+def small_studies(tmp_path_factory):
+    from tests.small_pieces import write_studies
+
+    folder = tmp_path_factory.mktemp("studies")
+    with contextlib.chdir(folder):
+        write_studies()
+    return folder
+
+
+@pytest.fixture
+def among_small_studies(small_studies, tmp_path, monkeypatch):
+    """Work in a copy of their folder."""
+    monkeypatch.chdir(shutil.copytree(small_studies, tmp_path / "study"))

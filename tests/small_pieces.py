@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from plinkmdr import saving
+from plinkmdr.design import adjusted
 from plinkmdr.engine import limits, running
 from plinkmdr.engine.pieces import Here
 from tests.command import plinkmdr, table_bytes
@@ -28,6 +30,9 @@ ANALYSES = {
 def command(analysis: str) -> str:
     flags = ANALYSES[analysis]
     return f"{flags} {'' if '--mperm' in flags else '--mperm 149'} --top 7 --no-html --threads 1"
+
+
+PLAIN = command("plain")
 
 
 def write_studies() -> None:
@@ -83,6 +88,31 @@ def in_second_batch(piece) -> bool:
 def work(pieces) -> float:
     """In searches of one labelling."""
     return sum(len(piece.labellings) * (piece.share[1] - piece.share[0]) for piece in pieces)
+
+
+def run_pieces(flags, total, numbers=None):
+    for number in numbers or range(1, total + 1):
+        assert plinkmdr(flags, f"--parallel {number} {total} --out run --silent") == 0
+
+
+def refusal(capsys, code=3):
+    capsys.readouterr()
+    assert plinkmdr("merge --out run") == code
+    assert not Path("run.mdr").exists()
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+def round_differently(patch):
+    on_grid = adjusted._on_grid
+    patch.setattr(adjusted, "_on_grid", lambda residuals: np.trunc(0.999 * on_grid(residuals)))
+
+
+def signalled(how, *words):
+    """The exit code of a process that gets a signal, and saves progress every so many seconds."""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "TMPDIR": os.getcwd()}
+    script = [sys.executable, "-m", "tests.small_pieces", *how.split(), *words, "--silent"]
+    return subprocess.run(script, env=environment).returncode
 
 
 if __name__ == "__main__":
