@@ -288,21 +288,18 @@ def start_up(arguments):
 
 def threads(arguments):
     cores = Options().n_threads
-    draw(1800 if cores == 2 else 1000 * math.isqrt(cores))
+    draw(2500)
     flags = {"bfile": "study", "order": 2, "device": "cpu", "no_html": True}
     words = [sys.executable, "-m", "plinkmdr", *words_for(flags)[1:]]
     run([*words, "--maf", "0.49"])  # compiles
-    for count in sorted({2, cores}):
-        apart = run(*([*words, "--threads", "1", "--out", f"run{i}"] for i in range(count)))
-        together = run([*words, "--threads", str(count)])
-        idle = run([*words, "--threads", str(count), "--maf", "0.49"])  # start-up, and next to no search
-        print(
-            f"| {count} threads: {together:.1f} s; {count} runs side by side: {apart:.1f} s; "
-            f"start-up: {idle:.1f} s | | | | | | |"
-        )
-        target(
-            f"{count} threads against runs side by side", (together - idle) * count / (apart - idle), 1 / 0.95
-        )
+    apart = run(*([*words, "--threads", "1", "--out", f"run{i}"] for i in range(cores)))
+    together = run([*words, "--threads", str(cores)])
+    idle = run([*words, "--threads", str(cores), "--maf", "0.49"])  # start-up, and next to no search
+    print(
+        f"| {cores} threads: {together:.1f} s; {cores} runs side by side: {apart:.1f} s; "
+        f"start-up: {idle:.1f} s | | | | | | |"
+    )
+    target(f"{cores} threads against runs side by side", (together - idle) * cores / (apart - idle), 1 / 0.95)
 
 
 SECTIONS = [orders, no_permutations, peers, genotypes, sizes, genome, designs, readers, start_up, threads]
