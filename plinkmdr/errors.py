@@ -7,6 +7,10 @@ class PlinkMdrError(Exception):
     exit_code = 1
 
 
+class CardError(PlinkMdrError):
+    """CUDA failed in the middle of a search."""
+
+
 class OpenError(PlinkMdrError):
     exit_code = 2
 

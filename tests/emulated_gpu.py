@@ -62,18 +62,19 @@ cuda = SimpleNamespace(
     shared=SimpleNamespace(array=lambda shape, dtype, alignment: _new(shape, np.int32)),
     atomic=SimpleNamespace(max=_atomic(max), add=_atomic(np.add)),
     shfl_sync=lambda mask, value, source: value[source],
-    any_sync=lambda mask, flags: flags.any(),
+    any_sync=lambda mask, flags: np.any(flags),
     to_device=lambda array: array.copy().view(Memory),
     device_array=_new,
 )
-pointer = Pointer
+pointer, larger = Pointer, np.maximum
 
 
 def device(function):
     return function
 
 
-kernel = device
+def kernel(function, registers=None):
+    return function
 
 
 def per_lane(function):
@@ -86,8 +87,8 @@ def per_lane(function):
 
 def launch(function, blocks, threads, *arguments):
     arguments = [np.asarray(a) if isinstance(a, np.ndarray) else a for a in arguments]
-    for x, y, warp in np.ndindex(*blocks, threads // 32):
-        cuda.blockIdx, cuda.threadIdx = SimpleNamespace(x=x, y=y), SimpleNamespace(x=32 * warp + LANE)
+    for x, y, z, warp in np.ndindex(*blocks, threads // 32):
+        cuda.blockIdx, cuda.threadIdx = SimpleNamespace(x=x, y=y, z=z), SimpleNamespace(x=32 * warp + LANE)
         function(*arguments)
 
 

@@ -68,6 +68,7 @@ CASES = {
     "pairs with ties": ("balanced", 2, {"rows": 60, "variants": 10, "labellings": 33, "folds": 2}),
     "missing calls": ("balanced", 2, {"rows": 200, "variants": 9, "labellings": 20, "missing": 0.2}),
     "long folds": ("balanced", 2, {"rows": 1700, "variants": 6, "labellings": 9, "folds": 3}),
+    "full folds": ("balanced", 2, {"rows": 760, "variants": 5, "labellings": 9, "folds": 3}),
     "13 folds": ("balanced", 2, {"rows": 300, "variants": 4, "labellings": 5, "folds": 13}),
     "no folds": ("accuracy", 2, {"rows": 601, "variants": 9, "labellings": 1, "folds": 0, "missing": 0.1}),
     "leave one out": ("balanced", 2, {"rows": 70, "variants": 9, "labellings": 8, "folds": "loo"}),
@@ -177,6 +178,28 @@ def test_a_card_that_miscounts_stops_the_run(emulated, monkeypatch):
         search(make_design("balanced", 1, rows=400, variants=12, labellings=20, folds=2), 2)
 
 
+@pytest.mark.parametrize("call", ["to_device", "device_array"])
+def test_auto_leaves_a_card_that_fails_and_cuda_says_why(emulated, monkeypatch, caplog, call):
+    def full(*arguments):
+        raise RuntimeError("CUDA_ERROR_OUT_OF_MEMORY:\n  no room")
+
+    monkeypatch.setattr(emulated_gpu.cuda, call, full)
+    monkeypatch.setattr(gpu, "START_SECONDS", -1)
+    design = make_design("balanced", 1, rows=40, variants=6, labellings=5, folds=2)
+    assert_same(search(design, 2, "auto"), score_every_model(design, 2))
+    assert "The GPU failed (CUDA_ERROR_OUT_OF_MEMORY: no room). The CPU carries on." in caplog.text
+    with pytest.raises(PlinkMdrError, match="OUT_OF_MEMORY: no room"):
+        search(design, 2)
+
+
+def test_cells_without_rows_are_left_out(screen):
+    design = make_design("balanced", 1, rows=50, variants=6, labellings=5, folds=2)
+    calls = design.calls.copy()
+    calls[0], calls[1, :25], calls[2, 25:] = 1, -1, -1  # no row is called at both 1 and 2
+    design = replace(design, calls=calls)
+    assert_same(search(design, 4, top=15), score_every_model(design, 4, top=15))
+
+
 def test_the_command_writes_the_same_tables(screen, example, tmp_path):
     flags = "--snps snp34-snp40 --order 1-2 --cv 2 --mperm 20 --no-html --device"
     for device in ("cuda", "cpu"):
@@ -230,8 +253,7 @@ def test_simulated_studies_give_the_same_tables(card, tmp_path, study, flags):
     ("kind", "reason"),
     [("pdt", "--pdt"), ("threshold", "--threshold"), ("weights", "weights"), ("classes", "two classes")],
 )
-def test_cuda_says_why_a_design_is_not_covered_and_auto_takes_the_cpu(emulated, monkeypatch, kind, reason):
-    monkeypatch.setattr(gpu, "AUTOMATIC", True)
+def test_cuda_says_why_a_design_is_not_covered_and_auto_takes_the_cpu(emulated, kind, reason):
     design = make_design(kind, 1, rows=40, variants=4, labellings=2)
     with pytest.raises(UsageError, match=f"--device cuda cannot be used: .*{reason}"):
         search(design, 2)
@@ -263,8 +285,6 @@ def test_auto_looks_for_a_card_only_if_the_job_repays_it(monkeypatch):
     space = Space(make_design("balanced", 1, rows=40, variants=3000, labellings=1))
     pairs, triples = Options(order=2, mperm=1000), Options(order=3, mperm=1000)
     monkeypatch.setattr(gpu, "card_obstacle", lambda: pytest.fail("CUDA was started"))
-    assert gpu.gpu_model_seconds(space, pairs, cpu_seconds=1e6) is None
-    monkeypatch.setattr(gpu, "AUTOMATIC", True)
     assert gpu.gpu_model_seconds(space, pairs, cpu_seconds=2) is None
     assert gpu.gpu_model_seconds(space, triples, cpu_seconds=20) is None  # the card would take longer
     assert gpu.gpu_model_seconds(space, replace(pairs, device="cpu"), cpu_seconds=1e6) is None
@@ -276,7 +296,6 @@ def test_auto_looks_for_a_card_only_if_the_job_repays_it(monkeypatch):
 
 @pytest.mark.parametrize("start_seconds", [-1, 5])
 def test_auto_takes_the_card_when_starting_it_pays(screen, monkeypatch, caplog, start_seconds):
-    monkeypatch.setattr(gpu, "AUTOMATIC", True)
     monkeypatch.setattr(gpu, "START_SECONDS", start_seconds)
     design = make_design("balanced", 1, rows=40, variants=4, labellings=3, folds=2)
     with caplog.at_level("INFO", "plinkmdr"):
@@ -293,22 +312,13 @@ def test_the_kernels_compile_to_ptx_and_keep_their_arrays_in_registers(monkeypat
     pretended = SimpleNamespace(compute_capability=capability)
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: pretended)
     words, numbers, table = types.int32[::1], types.int64[::1], types.int64[:, ::1]
-    work, books = (table, numbers, words), (types.int32[:, :, ::1], table, numbers)
-    signatures = {
-        kernels.mask_cells: (words, numbers, numbers, *work, types.int64),
-        kernels.scan: (
-            words,
-            words,
-            numbers,
-            numbers,
-            words,
-            *work,
-            *books,
-            types.UniTuple(types.int64, 4),
-            types.bool,
-        ),
-    }
-    for kernel, signature in signatures.items():
+    work, four = (words, numbers, numbers, table, table, words), types.UniTuple(types.int64, 4)
+    scanned = words, *work, types.int32[:, :, ::1], table, numbers, four
+    for kernel, signature in [
+        (kernels.mask_cells, (*work, types.int64)),
+        (kernels.scan_short_folds, (*scanned, types.none, four, types.bool)),
+        (kernels.scan_long_folds, (*scanned, types.int64, four, types.bool)),
+    ]:
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability)
         assert ".entry" in ptx and ".local" not in ptx
     assert "b1.b1.s32.and.popc" in ptx

@@ -1,5 +1,6 @@
 """A batch of labellings, and the screening of models under it."""
 
+import logging
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -14,7 +15,10 @@ from plinkmdr.engine.record import Scan
 from plinkmdr.engine.screen import screen_models
 from plinkmdr.engine.space import WHOLE, Share, Space
 from plinkmdr.engine.workers import Workers
+from plinkmdr.errors import CardError
 from plinkmdr.options import Options
+
+logger = logging.getLogger(__name__)
 
 
 class Batch:
@@ -50,8 +54,14 @@ class Batch:
             labellings = labellings[: len(labellings) * (share[0] == 0)]
             return Candidates(labellings, np.tile(np.sort(space.design.forced), (len(labellings), 1)))
         if self._gpu_seconds:
-            with self._card_lock:
-                return self._card.screen(order, share, done)
+            try:
+                with self._card_lock:
+                    return self._card.screen(order, share, done)
+            except CardError as error:
+                if self.options.device == "cuda":
+                    raise
+                logger.warning("%s The CPU carries on.", error)
+                self._gpu_seconds = None
         memory = limits.margin_bytes(self.options)
         return screen_models(self._sources, order, self.options.top, share, memory, done)
 

@@ -30,9 +30,10 @@ ENGINE = [
     (2000, 120, 4, 0, 0),
     (2000, 10_000, 2, 0.01, 0),
     (2000, 500, 3, 0.01, 0),
+    (10_000, 4000, 2, 0, 0),
     (100_000, 2000, 2, 0, 0),
 ]
-COMMAND = [(2000, 10_000, 2), (2000, 500, 3), (100_000, 1000, 2)]
+COMMAND = [(2000, 500, 2), (2000, 10_000, 2), (2000, 500, 3), (100_000, 1000, 2)]
 
 
 def seconds(job, *arguments, **keywords):
@@ -73,6 +74,7 @@ def time_command():
                     f"-m plinkmdr --order {order} --mperm {LABELLINGS - 1} --device {device} --silent".split()
                 )
                 command = [sys.executable, *words, "--bfile", study, "--out", Path(folder, device)]
+                subprocess.run([*command, "--maf", "0.48"], check=True)  # compiles, and searches little
                 took[device] = seconds(subprocess.run, command, check=True)
             same = table_bytes(Path(folder, "cuda")) == table_bytes(Path(folder, "cpu"))
             print(f"{rows:7} {variants:8} {order:5} {took['cuda']:8.1f} {took['cpu']:8.1f}  {same}")

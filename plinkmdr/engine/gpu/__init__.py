@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from plinkmdr.design.record import Design
-from plinkmdr.engine.gpu.layout import GROUP, SLAB, TABLES, TILE, Rows, factor_levels
+from plinkmdr.engine.gpu.layout import FOLDS, GROUP, SLAB, TILE, Rows, factor_levels
 from plinkmdr.engine.judge import Judge
 from plinkmdr.engine.space import Space
 from plinkmdr.errors import UsageError
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-AUTOMATIC = False  # whether `auto` may take a card: not until all its tests have passed on one
 START_SECONDS = 5  # to load CUDA and the kernels, with a margin for the estimates
 CHUNK_SECONDS, TABLE_SECONDS = 2.1e-10, 3.5e-10  # for a warp's nine cells, fitted on an H200
 MIN_CAPABILITY = (8, 0)
@@ -64,8 +63,8 @@ def model_seconds(space: Space, order: int, labellings: int) -> float:
         return TABLE_SECONDS
     cells = math.prod(levels[: space.first_free].tolist()) * free.mean() ** (n_free - 1)
     slabs = math.ceil(cells / SLAB - 0.1) * (-(-free // SLAB)).mean()
-    tables = rows.folds + 1
-    chunks = (rows.chunks - 2) * (math.ceil(tables / TABLES) + bool(rows.folds))
+    passes = math.ceil(rows.folds / FOLDS) or 1
+    tables, chunks = passes + rows.folds, passes * rows.whole + rows.folds * rows.fold_chunks
     spare = 1 + GROUP * n_free / (2 * len(free))  # a left's first and last groups are not full
     warp = slabs * (chunks * CHUNK_SECONDS + tables * TABLE_SECONDS)
     return warp * spare / GROUP * math.ceil(labellings / TILE) / labellings
@@ -78,9 +77,7 @@ def _refuse(obstacle: str | None) -> None:
 
 def gpu_model_seconds(space: Space, options: Options, cpu_seconds: float) -> dict[int, float] | None:
     """`model_seconds` for each order, or None if this run, which takes so long on the CPU, stays there."""
-    if options.device == "cpu" or (
-        options.device == "auto" and (cpu_seconds < START_SECONDS or not AUTOMATIC)
-    ):
+    if options.device == "cpu" or (options.device == "auto" and cpu_seconds < START_SECONDS):
         return None
     labellings, obstacle = 1 + options.mperm, design_obstacle(space.design)
     seconds = {order: model_seconds(space, order, labellings) for order in space.orders(options.order)}

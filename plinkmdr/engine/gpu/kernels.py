@@ -12,12 +12,13 @@ counts rows; a cell then weighs scale * cases - centre * rows, and a score is th
 
 from typing import Any
 
-from plinkmdr.engine.gpu.layout import GROUP, SLAB, TABLES, TILE, WARPS, WORDS
+from plinkmdr.engine.gpu.layout import FOLDS, GROUP, SLAB, TILE, WARPS, WORDS
 from plinkmdr.engine.gpu.machine import (
     cuda,
     device,
     int32,
     kernel,
+    larger,
     load2,
     load4,
     mma,
@@ -33,7 +34,8 @@ COUNTS = CELLS * SLOTS
 LEFT, RIGHT, OPERANDS = SLOTS, SLOTS + 2 * SLAB, SLOTS + 4 * SLAB  # a chunk's registers start with labellings
 COUNTER = 28  # the first of the lanes whose last labelling counts rows
 HALF = 4 * 32  # words in half a warp's slots, or in half a chunk of its labellings
-SHEET = (TABLES + 1) * 2 * HALF  # a warp's shared memory: the scores, and then the counts of called rows
+CALLED = FOLDS + 1  # in a warp's sheet, the counts of called rows follow the folds' and whole data's scores
+SHEET = (CALLED + 1) * 2 * HALF
 SHARED = WARPS * SHEET
 
 
@@ -41,19 +43,28 @@ SHARED = WARPS * SHEET
 def mask_cells(
     planes: Any, group_slabs: Any, levels: Any, lefts: Any, left_slabs: Any, masks: Any, chunks: int
 ) -> None:
-    """Write masks[slab, chunk, SLAB, WORDS] for the cells of one left, by one warp. Spare cells are empty."""
-    left, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    for cell in range((left_slabs[left + 1] - left_slabs[left]) * SLAB):
+    """Write masks[slab, chunk, SLAB, WORDS] for those cells of one left that have rows, by one warp.
+
+    left_slabs[left] has its first slab, and gets the one after its last, which empty cells fill up.
+    """
+    left, lane, cells = cuda.blockIdx.x, cuda.threadIdx.x, 1
+    for column in range(lefts.shape[1] - 3):
+        cells *= levels[lefts[left, column]]
+    cell = kept = 0
+    while cell < cells or kept % SLAB or not kept:
+        slab, filled = left_slabs[left, 0] + kept // SLAB, 0
         for first in range(0, chunks, 32 // WORDS):
-            chunk, word, rest, rows = (first + lane // WORDS) % chunks, lane % WORDS, cell, -1
+            chunk, word, rest, rows = (first + lane // WORDS) % chunks, lane % WORDS, cell, -int(cell < cells)
             for column in range(lefts.shape[1] - 3):
                 factor = lefts[left, column]
                 level, rest = rest % levels[factor], rest // levels[factor]
-                slab = group_slabs[factor // GROUP] + level // SLAB
-                row = (slab * chunks + chunk) * SLAB + level % SLAB
+                row = ((group_slabs[factor // GROUP] + level // SLAB) * chunks + chunk) * SLAB + level % SLAB
                 rows &= planes[(row * GROUP + factor % GROUP) * WORDS + word]
-            slab = left_slabs[left] + cell // SLAB
-            masks[((slab * chunks + chunk) * SLAB + cell % SLAB) * WORDS + word] = rows * (rest == 0)
+            masks[((slab * chunks + chunk) * SLAB + kept % SLAB) * WORDS + word] = rows
+            filled |= rows
+        kept += cuda.any_sync(-1, filled != 0) or cell >= cells
+        cell += 1
+    left_slabs[left, 1] = left_slabs[left, 0] + kept // SLAB
 
 
 @device
@@ -114,49 +125,62 @@ def write_table(sheet: Any, table: int, slots: Any) -> None:
 
 
 @device
-def score_slabs(
-    bits: Any, chunks: int, edges: Any, tables: int, scales: Any, sheet: Any, fresh: bool
-) -> None:
-    """Add nine cells to the sheet. Table t leaves out chunks edges[t] to edges[t + 1] - 1.
+def add_table(counts: Any, desk: Any, table: int, fresh: bool, lead: int) -> int:
+    """Add nine cells to a table's scores. Returns the most by which any score so far is above its bar."""
+    sheet, bars, scales = desk
+    score, bar = cuda.local.array(SLOTS, int32), load4(bars, table * 32)
+    read_table(sheet, table, fresh, score)
+    for cell in range(CELLS):
+        weigh(counts, cell, scales, score)
+    write_table(sheet, table, score)
+    for e in range(SLOTS):
+        lead = larger(lead, int32(score[e] - bar[e // 2]))
+    return lead
 
-    Each chunk is fetched a step early, so that it arrives while the one before is worked on.
-    """
+
+@device
+def score_slabs(bits: Any, rows: Any, more: int | None, desk: Any, fresh: bool, lead: int) -> int:
+    """Add nine cells to the sheet. Each chunk is fetched a step early, while the one before is worked on."""
+    (whole, chunk, folds), sheet = rows, desk[0]
     operands, following = cuda.local.array(OPERANDS, int32), cuda.local.array(OPERANDS, int32)
     total, training = cuda.local.array(COUNTS, int32), cuda.local.array(COUNTS, int32)
-    score = cuda.local.array(SLOTS, int32)
+    called = cuda.local.array(SLOTS, int32)
     for at in range(COUNTS):
         total[at] = 0
-    chunk = int32(0)
-    fetch(bits, chunk, operands)
-    while chunk < int32(chunks - 2):
-        fetch(bits, chunk + 1, following)
+    at = int32(0)
+    fetch(bits, at, operands)
+    while True:
+        fetch(bits, at + 1, following)
         count(operands, total, total)
-        chunk = int32(chunk + 2)
-        fetch(bits, chunk, operands)
+        at = int32(at + 2)
+        fetch(bits, at, operands)
         count(following, total, total)
+        if at >= whole:
+            break
 
-    chunk = edges[0]
     fetch(bits, chunk, operands)
-    read_table(sheet, TABLES, fresh, score)
-    minus = -min(chunks, 1)  # hidden from the assembler, which would repeat a plain negation for every table
+    lead = add_table(total, desk, folds, fresh, lead)
+    read_table(sheet, CALLED, fresh, called)
+    minus = -min(whole, 1)  # hidden from the assembler, which would repeat a plain negation for every fold
     for at in range(COUNTS):
-        score[at % SLOTS] += total[at]
+        called[at % SLOTS] += total[at]
         total[at] *= minus
-    write_table(sheet, TABLES, score)
+    write_table(sheet, CALLED, called)
 
-    for t in range(tables):
-        stop = edges[t + 1]
+    fold = int32(0)
+    while fold < folds:
         count(operands, total, training)
         chunk = int32(chunk + 1)
         fetch(bits, chunk, operands)
-        while chunk < stop:
-            count(operands, training, training)
-            chunk = int32(chunk + 1)
-            fetch(bits, chunk, operands)
-        read_table(sheet, t, fresh, score)
-        for cell in range(CELLS):
-            weigh(training, cell, scales, score)
-        write_table(sheet, t, score)
+        if more is not None:
+            stop = int32(chunk + more)
+            while chunk < stop:
+                count(operands, training, training)
+                chunk = int32(chunk + 1)
+                fetch(bits, chunk, operands)
+        lead = add_table(training, desk, fold, fresh, lead)
+        fold = int32(fold + 1)
+    return lead
 
 
 @per_lane
@@ -179,64 +203,72 @@ def note(books: Any, left: int, j: int, tile: int, place: int, table: int, score
             log[entry, CODE] = (left * m + lefts[left, width - 1]) * m + j
 
 
-@kernel
 def scan(
     labels: Any,
     planes: Any,
     group_slabs: Any,
     factor_set: Any,
-    edges: Any,
     lefts: Any,
     left_slabs: Any,
     masks: Any,
     bars: Any,
     log: Any,
     logged: Any,
+    layout: tuple[int, int, int, int],
+    more: int | None,
     grid: tuple[int, int, int, int],
     top: bool,
 ) -> None:
     """Screen lefts[left] = (*prefix, i, i + 1, j_first, j_stop), with a warp for each left and tile.
 
-    A block's warps have neighbouring lefts, so they share their labellings and most j in the cache.
-    blockIdx.y chooses which TABLES of the tables. `bars` is int32[tile, table, 32], and the log is a
-    Shortlist's; logged[0] exceeds its length if it overflowed. `grid` is layout.choose_grid's. With `top`,
-    the whole-data bar of labelling 0 is the caller's to raise.
+    A block's warps have neighbouring lefts, and the blocks that run together have the same tile, so they
+    share their labellings and most j in the cache. blockIdx.z chooses which FOLDS of the folds.
+
+    `bars` is int32[tile, table, 32], and the log is a Shortlist's; logged[0] exceeds its length if it
+    overflowed. `layout` is of Rows, and a fold has `more` chunks after its first. `grid` is choose_grid's.
+    With `top`, the whole-data bar of labelling 0 is the caller's to raise.
     """
     lane, warp = cuda.threadIdx.x % 32, cuda.shfl_sync(-1, cuda.threadIdx.x // 32, 0)  # known to be uniform
     sheet = pointer(cuda.shared.array(SHARED, int32, alignment=16), warp * SHEET + lane * 4)
     score, slack = cuda.local.array(SLOTS, int32), cuda.local.array(SLOTS, int32)
-    left, tile = cuda.blockIdx.x // len(bars) * WARPS + warp, cuda.blockIdx.x % len(bars)
+    left, tile, first = cuda.blockIdx.x * WARPS + warp, cuda.blockIdx.y, cuda.blockIdx.z * FOLDS
     if left >= len(lefts):
         return
-    first = cuda.blockIdx.y * TABLES
-    tables, chunks = min(TABLES, bars.shape[1] - first), edges[-1] + 1
+    chunks, whole, first_fold, fold_chunks = layout
+    folds = min(FOLDS, bars.shape[1] - 1 - first)
+    tables = folds + (first + folds == bars.shape[1] - 1)
+    rows = int32(whole), int32(first_fold + first * fold_chunks), int32(folds)
     scale, centre, drift, error = grid
     scales = int32(scale), int32(scale + (centre - scale) * (lane >= COUNTER))
     my_labels = pointer(labels, tile * chunks * 2 * HALF + lane * 4)
     my_bars = pointer(bars, (tile * bars.shape[1] + first) * 32 + lane // 4 * 4)
     books, slab_words = (lefts, factor_set, bars, log, logged, top), chunks * SLAB * WORDS
-    a_first, a_stop = left_slabs[left], left_slabs[left + 1]
+    a_first, a_stop = left_slabs[left, 0], left_slabs[left, 1]
 
     for group in range(lefts[left, -2] // GROUP, (lefts[left, -1] + GROUP - 1) // GROUP):
-        fresh, b_edges = True, pointer(group_slabs, group)
+        fresh, lead, b_edges = True, int32(-(2**31)), pointer(group_slabs, group)
         for b in range(b_edges[0], b_edges[1]):
             for a in range(a_first, a_stop):
                 my_masks = pointer(masks, a * slab_words + lane % 4 * 2)
                 bits = my_labels, my_masks, pointer(planes, b * slab_words * GROUP + lane * 2)
-                score_slabs(bits, chunks, pointer(edges, first), tables, scales, sheet, fresh)
+                lead = score_slabs(bits, rows, more, (sheet, my_bars, scales), fresh, lead)
                 fresh = False
 
-        read_table(sheet, TABLES, False, score)
-        read_table(sheet, TABLES, True, slack)
+        read_table(sheet, CALLED, False, score)
+        read_table(sheet, CALLED, True, slack)
         weigh(score, 0, scales, slack)
+        most = int32(0)
         for e in range(SLOTS):
             slack[e] = slack[e] * drift + error
-        for t in range(tables):
-            read_table(sheet, t, False, score)
-            bar, reached = load4(my_bars, t * 32), False
-            for e in range(SLOTS):
-                reached |= int32(score[e] + slack[e]) >= bar[e // 2]
-            if cuda.any_sync(-1, reached):
+            most = larger(most, slack[e])
+        if cuda.any_sync(-1, lead >= int32(-most)):
+            for t in range(tables):
+                read_table(sheet, t, False, score)
                 for e in range(SLOTS):
                     j, place = group * GROUP + lane % 4 * 2 + e % 2, lane // 4 * 4 + e // 2
                     note(books, left, j, tile, place, first + t, score[e], slack[e])
+
+
+scan_long_folds = kernel(scan)
+# With `more` as None, a cell is weighed as soon as it is counted. The registers saved fit a third block.
+scan_short_folds = kernel(scan, registers=168)

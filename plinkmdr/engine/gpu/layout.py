@@ -1,10 +1,10 @@
 """A design's bits as the GPU's kernels read them, and the integers that they weigh rows by.
 
-Rows come in *chunks* of 256 bits, and each fold starts a new chunk. Two blank chunks follow: the whole-data
-table leaves out the first, and the kernel fetches ahead into the second.
+Rows come in *chunks* of 256 bits, and each fold has the same number of chunks to itself. Where that leaves
+much of them blank, a copy of all rows without gaps comes first, for counting the totals. Two blank chunks end
+it all, as the kernel counts two at a time and fetches ahead.
 """
 
-import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -18,28 +18,33 @@ WORDS = 8  # in a chunk
 GROUP = 8  # factors side by side
 SLAB = 3  # levels, or cells, counted together
 TILE = 31  # labellings in a warp, beside the one that counts rows
-TABLES = 11  # scores of a model that a warp has room for: of folds, or of the whole data
+FOLDS = 10  # that a warp has room for
 WARPS = 4  # in a block
+ROWS = 32 * WORDS  # in a chunk
+BLOCK_CALLS = 2**20  # that a thread packs at once
 
 
 class Rows:
-    """Where the rows lie among the chunks."""
+    """Where the rows lie among the chunks. The first `whole` chunks, an even number, hold each row once."""
 
     def __init__(self, scoring: Scoring) -> None:
-        self.folds = screened_folds(scoring)
-        self.row_edges = scoring.fold_edges if self.folds else np.array([0, scoring.n_rows])
-        chunks = np.maximum(-(-np.diff(self.row_edges) // (32 * WORDS)), 1)
-        self.chunk_edges = np.r_[0, chunks.cumsum()]
-        self.chunks = int(self.chunk_edges[-1]) + 2
-        left_out = self.chunk_edges if self.folds else self.chunk_edges[-1:]
-        self.table_edges = np.append(left_out, self.chunks - 1).astype(np.int32)
+        n, self.folds = scoring.n_rows, screened_folds(scoring)
+        edges = scoring.fold_edges[: self.folds + 1].tolist()
+        self.fold_chunks = -(-int(np.diff(edges).max(initial=1)) // ROWS)
+        dense, spread = (2 * -(-rows // (2 * ROWS)) for rows in (n, self.folds * self.fold_chunks * ROWS))
+        self.whole = spread if self.folds and spread < 1.05 * dense else dense
+        self.first_fold = 0 if self.whole == spread else dense
+        self.chunks = self.first_fold + self.folds * self.fold_chunks + 2
+        self.runs = [(0, 0, n)] if self.first_fold else []  # (first chunk, first row, row after the last)
+        for fold in range(self.folds):
+            self.runs.append((self.first_fold + fold * self.fold_chunks, edges[fold], edges[fold + 1]))
 
     def pack(self, flags: np.ndarray) -> np.ndarray:
         """From flags[..., row] to int32[..., chunk, WORDS]."""
         packed = np.zeros((*flags.shape[:-1], self.chunks * WORDS * 4), np.uint8)
-        for (first, stop), chunk in zip(itertools.pairwise(self.row_edges), self.chunk_edges, strict=False):
-            fold = np.packbits(flags[..., first:stop], axis=-1)
-            packed[..., chunk * WORDS * 4 :][..., : fold.shape[-1]] = fold
+        for chunk, first, stop in self.runs:
+            run = np.packbits(flags[..., first:stop], axis=-1)
+            packed[..., chunk * WORDS * 4 :][..., : run.shape[-1]] = run
         return packed.view(np.int32).reshape(*flags.shape[:-1], self.chunks, WORDS)
 
 
@@ -47,8 +52,8 @@ def label_bits(rows: Rows, labels: np.ndarray, workers: Workers) -> np.ndarray:
     """int32[tile, chunk, half, lane, 4], as `mma` takes them. Lane 4g + t has labellings 4g to 4g + 3."""
 
     def tile(first: int) -> np.ndarray:
-        cases, some = np.ones((TILE + 1, labels.shape[1]), bool), labels[first : first + TILE]
-        cases[: len(some)] = some
+        cases = labels.take(range(first, first + TILE + 1), axis=0, mode="clip") != 0
+        cases[TILE] = True
         return np.einsum("ghrctw->chgtwr", rows.pack(cases).reshape(8, 2, 2, rows.chunks, 4, 2))
 
     return np.array(workers.map(tile, list(range(0, len(labels), TILE))), order="C")
@@ -65,16 +70,21 @@ def level_bits(rows: Rows, space: Space, workers: Workers) -> tuple[np.ndarray, 
     A missing call is at no level.
     """
     levels = factor_levels(space)
+    members = np.minimum(np.arange(-(-len(levels) // GROUP) * GROUP), len(levels) - 1).reshape(-1, GROUP)
+    slabs = -(-levels[members].max(axis=1) // SLAB)
+    group_slabs, step = np.r_[0, slabs.cumsum()], -(-BLOCK_CALLS // (GROUP * space.scoring.n_rows))
+    planes = np.empty((group_slabs[-1], rows.chunks, SLAB, GROUP, WORDS), np.int32)
 
-    def group(first: int) -> np.ndarray:
-        members = np.minimum(np.arange(first, first + GROUP), len(levels) - 1)
-        calls = space.design.calls[space.original[members]]
-        calls[members == 0] = 0
-        wanted = np.arange(-(-levels[members].max() // SLAB) * SLAB, dtype=np.int8).reshape(-1, SLAB, 1, 1)
-        return rows.pack(calls == wanted).transpose(0, 3, 1, 2, 4)
+    def fill(first: int) -> None:
+        groups = np.arange(first, min(first + step, len(slabs)))
+        calls = space.design.calls[space.original[members[groups]]]
+        calls[members[groups] == 0] = 0
+        for level in range(slabs[groups].max() * SLAB):
+            (slab, at), bits = divmod(level, SLAB), rows.pack(calls == level).swapaxes(1, 2)
+            planes[group_slabs[groups][slab < slabs[groups]] + slab, :, at] = bits[slab < slabs[groups]]
 
-    groups = workers.map(group, list(range(0, len(levels), GROUP)))
-    return np.ascontiguousarray(np.concatenate(groups)), np.cumsum([0, *map(len, groups)])
+    workers.map(fill, list(range(0, len(slabs), step)))
+    return planes, group_slabs
 
 
 def choose_grid(scoring: Scoring, cases: int) -> tuple[int, int, int, int]:

@@ -13,6 +13,7 @@ from numba import types
 cuda: Any = import_module("numba.cuda")  # untyped, since its annotations are those of its simulator
 intrinsic: Any = import_module("numba.cuda.extending").intrinsic
 int32: Any = types.int32
+larger = max
 _I32 = ir.IntType(32)
 _MMA = "mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc"
 
@@ -20,16 +21,16 @@ device = cuda.jit(device=True, forceinline=True)  # for functions that a whole w
 per_lane = device  # for those in which its lanes part ways
 
 
-def kernel(function: Callable[..., None]) -> Any:
+def kernel(function: Callable[..., None], registers: int | None = None) -> Any:
     """Compile on first use, and keep the code on disk as plinkmdr.jit does."""
-    compiled = cuda.jit(function)
+    compiled = cuda.jit(function, max_registers=registers)
     if not os.environ.get("PLINKMDR_NO_CACHE"):
         with suppress(RuntimeError):
             compiled.enable_caching()
     return compiled
 
 
-def launch(function: Any, blocks: tuple[int, int], threads: int, *arguments: Any) -> None:
+def launch(function: Any, blocks: tuple[int, int, int], threads: int, *arguments: Any) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Grid size")  # it starts with a colour code
         function[blocks, threads](*arguments)

@@ -1,18 +1,19 @@
 """Runs the GPU's kernels over a share of one order's models, and checks a few of them on the CPU."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from plinkmdr.engine.gpu import layout, model_seconds
-from plinkmdr.engine.gpu.kernels import mask_cells, scan
-from plinkmdr.engine.gpu.layout import SLAB, TABLES, TILE, WARPS, WORDS
+from plinkmdr.engine.gpu.kernels import mask_cells, scan_long_folds, scan_short_folds
+from plinkmdr.engine.gpu.layout import FOLDS, SLAB, TILE, WARPS, WORDS
 from plinkmdr.engine.gpu.machine import cuda, launch
 from plinkmdr.engine.judge import Candidates, Judge
 from plinkmdr.engine.kernels.layout import LOG_COLUMNS
 from plinkmdr.engine.shortlist import Shortlist
 from plinkmdr.engine.space import Share, Space
-from plinkmdr.errors import PlinkMdrError
+from plinkmdr.errors import CardError, PlinkMdrError
 
 I_EDGE, J_EDGE = 128, 256  # of a task
 LAUNCH_SECONDS = 0.25
@@ -36,6 +37,14 @@ def split_tasks(space: Space, tasks: np.ndarray) -> np.ndarray:
     return lefts[~clash]
 
 
+@contextmanager
+def card_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the driver, the compiler and their bindings have no common base class
+        raise CardError(f"The GPU failed ({' '.join(str(error).split())}).") from error
+
+
 class GpuScreen:
     """Holds the genotypes and one batch of labellings on the card."""
 
@@ -44,11 +53,13 @@ class GpuScreen:
         self.rows, self.levels = layout.Rows(judge.scoring), layout.factor_levels(space)
         self.grid = layout.choose_grid(judge.scoring, int(judge.labels[0].sum()))
         planes, group_slabs = layout.level_bits(self.rows, space, judge.workers)
-        self.labels = cuda.to_device(layout.label_bits(self.rows, judge.labels, judge.workers).ravel())
-        self.planes, self.group_slabs = cuda.to_device(planes.ravel()), cuda.to_device(group_slabs)
-        self.card_levels, self.edges = cuda.to_device(self.levels), cuda.to_device(self.rows.table_edges)
-        self.factor_set = cuda.to_device(space.factor_set)
-        self.log = cuda.device_array((LOG_ENTRIES, len(LOG_COLUMNS)), np.int64)
+        labels = layout.label_bits(self.rows, judge.labels, judge.workers)
+        with card_errors():
+            self.labels, self.planes, self.group_slabs, self.card_levels, self.factor_set = (
+                cuda.to_device(array.ravel())
+                for array in (labels, planes, group_slabs, self.levels, space.factor_set)
+            )
+        self.log_entries = LOG_ENTRIES
         self.checked: set[int] = set()
 
     def screen(self, order: int, share: Share, done: Callable[[int], None]) -> Candidates:
@@ -87,28 +98,32 @@ class GpuScreen:
                 elif take > 1:  # ties overflowed the log
                     most_models = models[take - 1] // GROWTH
                 else:
-                    self.log = cuda.device_array((logged, len(LOG_COLUMNS)), np.int64)
+                    self.log_entries = logged
         return shortlist.candidates()
 
+    @card_errors()
     def launch(self, lefts: np.ndarray, left_slabs: np.ndarray, bars: np.ndarray) -> tuple[np.ndarray, int]:
         """Scan the lefts, and raise the bars. Returns the log, and the length that it should have."""
-        chunks, (tiles, tables, _) = self.rows.chunks, bars.shape
+        rows, chunks, more = self.rows, self.rows.chunks, self.rows.fold_chunks - 1
         masks = cuda.device_array(int(left_slabs[-1]) * chunks * SLAB * WORDS, np.int32)
-        work = cuda.to_device(lefts), cuda.to_device(left_slabs), masks
+        work = cuda.to_device(lefts), cuda.to_device(np.c_[left_slabs[:-1], left_slabs[1:]]), masks
+        log = cuda.device_array((self.log_entries, len(LOG_COLUMNS)), np.int64)
         card_bars, counter = cuda.to_device(bars), cuda.to_device(np.zeros(1, np.int64))
         factors = self.planes, self.group_slabs
-        launch(mask_cells, (len(lefts), 1), 32, *factors, self.card_levels, *work, chunks)
+        launch(mask_cells, (len(lefts), 1, 1), 32, *factors, self.card_levels, *work, chunks)
         launch(
-            scan,
-            (-(-len(lefts) // WARPS) * tiles, -(-tables // TABLES)),
+            scan_long_folds if more else scan_short_folds,
+            (-(-len(lefts) // WARPS), len(bars), -(-rows.folds // FOLDS) or 1),
             32 * WARPS,
-            *(self.labels, *factors, self.factor_set, self.edges, *work, card_bars, self.log, counter),
+            *(self.labels, *factors, self.factor_set, *work, card_bars, log, counter),
+            (chunks, rows.whole, rows.first_fold, rows.fold_chunks),
+            more or None,
             self.grid,
             self.judge.labellings.start == 0,
         )
         logged = int(counter.copy_to_host()[0])
         card_bars.copy_to_host(bars)
-        return self.log[: max(logged, 1)].copy_to_host()[:logged], logged
+        return log[: max(logged, 1)].copy_to_host()[:logged], logged
 
     def check(self, order: int) -> None:
         """Stop unless the card finds the same winners in a small piece as scoring every model does."""
