@@ -61,8 +61,10 @@ cuda = SimpleNamespace(
     local=SimpleNamespace(array=lambda shape, dtype: Registers()),
     shared=SimpleNamespace(array=lambda shape, dtype, alignment: _new(shape, np.int32)),
     atomic=SimpleNamespace(max=_atomic(max), add=_atomic(np.add)),
-    shfl_sync=lambda mask, value, source: value[source],
+    shfl_sync=lambda mask, value, source: np.broadcast_to(value, 32)[source],
     any_sync=lambda mask, flags: np.any(flags),
+    syncwarp=lambda: None,
+    popc=lambda words: np.unpackbits(words.view(np.uint8)).reshape(32, -1).sum(axis=1, dtype=np.int32),
     to_device=lambda array: array.copy().view(Memory),
     device_array=_new,
 )
@@ -87,8 +89,8 @@ def per_lane(function):
 
 def launch(function, blocks, threads, *arguments):
     arguments = [np.asarray(a) if isinstance(a, np.ndarray) else a for a in arguments]
-    for x, y, z, warp in np.ndindex(*blocks, threads // 32):
-        cuda.blockIdx, cuda.threadIdx = SimpleNamespace(x=x, y=y, z=z), SimpleNamespace(x=32 * warp + LANE)
+    for x, y, warp in np.ndindex(*blocks, threads // 32):
+        cuda.blockIdx, cuda.threadIdx = SimpleNamespace(x=x, y=y), SimpleNamespace(x=32 * warp + LANE)
         function(*arguments)
 
 

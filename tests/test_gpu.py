@@ -17,6 +17,7 @@ from plinkmdr.engine import gpu
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.gpu import layout
 from plinkmdr.engine.judge import read_design
+from plinkmdr.engine.kernels.layout import UPPER
 from plinkmdr.engine.space import Space
 from plinkmdr.errors import PlinkMdrError, UsageError
 from plinkmdr.options import Options
@@ -24,7 +25,7 @@ from tests import emulated_gpu
 from tests.command import plinkmdr, table_bytes
 from tests.test_engine import assert_same, make_design, score_every_model
 
-MODULES = [f"plinkmdr.engine.gpu.{name}" for name in ("machine", "kernels", "screen")]
+MODULES = [f"plinkmdr.engine.gpu.{name}" for name in ("machine", "kernels", "masks", "screen")]
 
 
 @pytest.fixture
@@ -113,6 +114,58 @@ def test_the_log_brackets_every_exact_score(screen, monkeypatch, kind, missing):
         assert lower == upper or (missing and design.recentre)
 
 
+def light_up_to(monkeypatch, share):
+    """Make cells light, whatever the bars, until they hold this share of the rows."""
+    monkeypatch.setattr(layout, "light_room", lambda rows, *_: (share * rows, 0.0, 0.45 * rows))
+
+
+@pytest.mark.parametrize("fold_rows", [8, 260])
+@pytest.mark.parametrize("rarer", [0, 1])
+def test_the_bound_on_light_cells_covers_the_worst_case(screen, monkeypatch, fold_rows, rarer):
+    """A light cell has a row in five folds of six. That of fold 2 alone is of the rarer class."""
+    rows = 6 * fold_rows
+    design = make_design("balanced", 1, rows=rows, variants=3, labellings=1, folds=6)
+    row, light = np.arange(rows), np.arange(1, 6) * fold_rows - 1
+    calls = np.array([row // 5 % 2, row % 2], np.int8)
+    calls[:, light] = [[2], [0]]
+    labels = np.where(row % 4 == 0, rarer, 1 - rarer).astype(np.int16)
+    labels[[0, light[2]]] = 1 - rarer, rarer
+    design.labellings.labels[0], weights = labels, [(-3, 1), (-1, 3)][rarer]
+    design = replace(design, calls=calls, factor_levels=design.factor_levels[:2], class_weight=weights)
+    card = gpu.open_screen(Batch(Space(design), Options(), range(1)).judge, Space(design), 1)
+
+    def logged(bar):
+        bars = np.full((1, 7, 32), 2**31 - 1, np.int32)
+        bars[0, 2, 0] = bar
+        return card.launch(np.array([[1, 2, 2, 3]]), np.array([0, 1]), bars)[0].tolist()
+
+    (exact,) = logged(0)
+    light_up_to(monkeypatch, 5.5 / rows)
+    assert logged(exact[UPPER]) == [exact] and logged(exact[UPPER] + 1) == []
+
+
+@pytest.mark.parametrize("name", ["pairs with ties", "long folds", "13 folds", "exposures", "triples"])
+def test_light_cells_lose_no_winner(screen, monkeypatch, name):
+    kind, order, shape = CASES[name]
+    light_up_to(monkeypatch, 1)
+    design = design_of(kind, 1, **shape)
+    assert_same(search(design, order), score_every_model(design, order))
+
+
+def test_the_smallest_cells_are_light(screen, monkeypatch):
+    design = make_design("balanced", 1, rows=600, variants=3, labellings=1, folds=2, maf=(0.08, 0.12))
+    card = gpu.open_screen(Batch(Space(design), Options(), range(1)).judge, Space(design), 1)
+    sent, send = [], screen.cuda.to_device
+    monkeypatch.setattr(screen.cuda, "to_device", lambda array: sent.append(send(array)) or sent[-1])
+    light_up_to(monkeypatch, 0.1)
+    card.launch(np.array([[1, 2, 3, 3, 4]]), np.array([0, 3]), np.full((1, 3, 32), 2**31 - 1, np.int32))
+    _, cell, sizes = np.unique(design.calls[0] * 3 + design.calls[1], return_inverse=True, return_counts=True)
+    light = np.array([sizes[sizes <= size].sum() <= 60 for size in sizes])
+    assert 0 < light.sum() < len(sizes) < 9
+    most = np.bincount(design.row_fold[light[cell]]).max()
+    assert sent[1].copy_to_host()[0].tolist() == [0, (~light).sum(), len(sizes), most]
+
+
 @pytest.mark.parametrize("rows", [50, 46_349, 1_999_993])
 @pytest.mark.parametrize("share", [0.001, 0.3701, 0.5003])
 @pytest.mark.parametrize("recentre", [True, False])
@@ -127,7 +180,9 @@ def test_the_grid_fits_32_bits(rows, share, recentre):
     )
     scale, centre, drift, error = layout.choose_grid(scoring, cases)
     positive, negative = cases * (scale - centre), (rows - cases) * centre
-    assert max(scale * rows, positive + negative + drift * abs(positive - negative) + error) < 2**31 - 1
+    light = layout.light_room(rows, 2, (scale, centre, drift, error), 0)[2] * max(centre, scale - centre)
+    slack = drift * abs(positive - negative) + error + light
+    assert max(scale * rows, positive + negative + slack) < 2**31 - 1
     assert abs(positive - negative) / scale <= 1 + rows**2 / 2**31
 
 
@@ -308,16 +363,17 @@ def test_the_kernels_compile_to_ptx_and_keep_their_arrays_in_registers(monkeypat
     pytest.importorskip("numba_cuda")
     from numba import cuda, types
 
-    kernels = import_module(MODULES[1])
+    kernels, masks = map(import_module, MODULES[1:3])
     pretended = SimpleNamespace(compute_capability=capability)
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: pretended)
-    words, numbers, table = types.int32[::1], types.int64[::1], types.int64[:, ::1]
-    work, four = (words, numbers, numbers, table, table, words), types.UniTuple(types.int64, 4)
-    scanned = words, *work, types.int32[:, :, ::1], table, numbers, four
+    words, numbers, table, number = types.int32[::1], types.int64[::1], types.int64[:, ::1], types.int64
+    work, room = (words, numbers, numbers, table, table, words), types.UniTuple(types.float64, 3)
+    scanned = words, *work, types.int32[:, :, ::1], table, numbers
+    four, five = types.UniTuple(number, 4), types.UniTuple(number, 5)
     for kernel, signature in [
-        (kernels.mask_cells, (*work, types.int64)),
-        (kernels.scan_short_folds, (*scanned, types.none, four, types.bool)),
-        (kernels.scan_long_folds, (*scanned, types.int64, four, types.bool)),
+        (masks.mask_cells, (*work, words, five, room)),
+        (kernels.scan_short_folds, (*scanned, four, four, types.bool)),
+        (kernels.scan_long_folds, (*scanned, five, four, types.bool)),
     ]:
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability)
         assert ".entry" in ptx and ".local" not in ptx

@@ -1,4 +1,4 @@
-"""The GPU's kernels. Like the CPU's they bracket each score, and log whatever might win.
+"""The GPU's scan. Like the CPU's it brackets each score, and logs whatever might win.
 
 The cases in a cell are the bits that a labelling and the cell's mask share, which one-bit tensor cores count.
 A model is a *left*, all its factors but the last, and a j. A warp scores a left with a group of j under a
@@ -8,11 +8,26 @@ registers do not depend on the number of rows, folds or levels. layout.py arrang
 
 A lane's eight *slots* are its four labellings by its two j. The last labelling of a tile is all cases, so it
 counts rows; a cell then weighs scale * cases - centre * rows, and a score is the sum of |cell|.
+
+The folds of light cells (see masks.py) are not counted at first: their share of a training score is at most
+their share of the whole data's, and the weight of their rows in the fold. If that bound reaches a bar, the
+warp scores its models again with every cell heavy.
 """
 
 from typing import Any
 
-from plinkmdr.engine.gpu.layout import FOLDS, GROUP, SLAB, TILE, WARPS, WORDS
+from plinkmdr.engine.gpu.layout import (
+    FILLED,
+    FOLDS,
+    GROUP,
+    HEAVY,
+    LIGHT_ROWS,
+    SLAB,
+    START,
+    TILE,
+    WARPS,
+    WORDS,
+)
 from plinkmdr.engine.gpu.machine import (
     cuda,
     device,
@@ -39,34 +54,6 @@ SHEET = (CALLED + 1) * 2 * HALF
 SHARED = WARPS * SHEET
 
 
-@kernel
-def mask_cells(
-    planes: Any, group_slabs: Any, levels: Any, lefts: Any, left_slabs: Any, masks: Any, chunks: int
-) -> None:
-    """Write masks[slab, chunk, SLAB, WORDS] for those cells of one left that have rows, by one warp.
-
-    left_slabs[left] has its first slab, and gets the one after its last, which empty cells fill up.
-    """
-    left, lane, cells = cuda.blockIdx.x, cuda.threadIdx.x, 1
-    for column in range(lefts.shape[1] - 3):
-        cells *= levels[lefts[left, column]]
-    cell = kept = 0
-    while cell < cells or kept % SLAB or not kept:
-        slab, filled = left_slabs[left, 0] + kept // SLAB, 0
-        for first in range(0, chunks, 32 // WORDS):
-            chunk, word, rest, rows = (first + lane // WORDS) % chunks, lane % WORDS, cell, -int(cell < cells)
-            for column in range(lefts.shape[1] - 3):
-                factor = lefts[left, column]
-                level, rest = rest % levels[factor], rest // levels[factor]
-                row = ((group_slabs[factor // GROUP] + level // SLAB) * chunks + chunk) * SLAB + level % SLAB
-                rows &= planes[(row * GROUP + factor % GROUP) * WORDS + word]
-            masks[((slab * chunks + chunk) * SLAB + kept % SLAB) * WORDS + word] = rows
-            filled |= rows
-        kept += cuda.any_sync(-1, filled != 0) or cell >= cells
-        cell += 1
-    left_slabs[left, 1] = left_slabs[left, 0] + kept // SLAB
-
-
 @device
 def four(words: Any, at: int) -> tuple[int, int, int, int]:
     return words[at], words[at + 1], words[at + 2], words[at + 3]
@@ -90,9 +77,9 @@ def fetch(bits: Any, chunk: int, operands: Any) -> None:
 
 
 @device
-def count(operands: Any, before: Any, after: Any) -> None:
-    """Add the chunk's cases to every cell and slot."""
-    for cell in range(CELLS):
+def count(operands: Any, cells: int, before: Any, after: Any) -> None:
+    """Add the chunk's cases to every slot of the first cells."""
+    for cell in range(cells):
         a, b = LEFT + cell // SLAB * 2, RIGHT + cell % SLAB * 2
         mask = int32(operands[a] & operands[b]), int32(operands[a + 1] & operands[b + 1])
         for half in range(2):
@@ -125,62 +112,101 @@ def write_table(sheet: Any, table: int, slots: Any) -> None:
 
 
 @device
-def add_table(counts: Any, desk: Any, table: int, fresh: bool, lead: int) -> int:
-    """Add nine cells to a table's scores. Returns the most by which any score so far is above its bar."""
-    sheet, bars, scales = desk
-    score, bar = cuda.local.array(SLOTS, int32), load4(bars, table * 32)
+def add_table(counts: Any, cells: int, desk: Any, table: int, fresh: bool) -> None:
+    sheet, scales, _ = desk
+    score = cuda.local.array(SLOTS, int32)
     read_table(sheet, table, fresh, score)
-    for cell in range(CELLS):
+    for cell in range(cells):
         weigh(counts, cell, scales, score)
     write_table(sheet, table, score)
-    for e in range(SLOTS):
-        lead = larger(lead, int32(score[e] - bar[e // 2]))
-    return lead
 
 
 @device
-def score_slabs(bits: Any, rows: Any, more: int | None, desk: Any, fresh: bool, lead: int) -> int:
-    """Add nine cells to the sheet. Each chunk is fetched a step early, while the one before is worked on."""
-    (whole, chunk, folds), sheet = rows, desk[0]
+def count_all(bits: Any, chunks: int, total: Any) -> None:
+    """Each chunk is fetched a step early, so that it arrives while the one before is worked on."""
     operands, following = cuda.local.array(OPERANDS, int32), cuda.local.array(OPERANDS, int32)
-    total, training = cuda.local.array(COUNTS, int32), cuda.local.array(COUNTS, int32)
-    called = cuda.local.array(SLOTS, int32)
     for at in range(COUNTS):
         total[at] = 0
-    at = int32(0)
-    fetch(bits, at, operands)
+    chunk = int32(0)
+    fetch(bits, chunk, operands)
     while True:
-        fetch(bits, at + 1, following)
-        count(operands, total, total)
-        at = int32(at + 2)
-        fetch(bits, at, operands)
-        count(following, total, total)
-        if at >= whole:
+        fetch(bits, chunk + 1, following)
+        count(operands, CELLS, total, total)
+        chunk = int32(chunk + 2)
+        fetch(bits, chunk, operands)
+        count(following, CELLS, total, total)
+        if chunk >= chunks:
             break
 
-    fetch(bits, chunk, operands)
-    lead = add_table(total, desk, folds, fresh, lead)
-    read_table(sheet, CALLED, fresh, called)
-    minus = -min(whole, 1)  # hidden from the assembler, which would repeat a plain negation for every fold
-    for at in range(COUNTS):
-        called[at % SLOTS] += total[at]
-        total[at] *= minus
-    write_table(sheet, CALLED, called)
 
+@device
+def score_cells(bits: Any, rows: Any, total: Any, heavy: int, desk: Any, fresh: bool) -> None:
+    """Add the first `heavy` cells to every table, and the others to the slack.
+
+    `rows` has the first fold's first chunk, the number of folds and, if they are long, the chunks in each.
+    """
+    (chunk, folds), (_, scales, slack) = rows[:2], desk
+    operands, training = cuda.local.array(OPERANDS, int32), cuda.local.array(COUNTS, int32)
+    for cell in range(heavy, CELLS):
+        weigh(total, cell, scales, slack)
+    if heavy == 0:
+        return
+    fetch(bits, chunk, operands)
+    add_table(total, heavy, desk, folds, fresh)
+    minus = -min(folds, 1)  # hidden from the assembler, which would repeat a plain negation for every fold
+    for at in range(heavy * SLOTS):
+        total[at] *= minus
     fold = int32(0)
     while fold < folds:
-        count(operands, total, training)
+        count(operands, heavy, total, training)
         chunk = int32(chunk + 1)
         fetch(bits, chunk, operands)
-        if more is not None:
-            stop = int32(chunk + more)
+        if len(rows) > 2:  # which the compiler knows
+            stop = int32(chunk + rows[-1] - 1)
             while chunk < stop:
-                count(operands, training, training)
+                count(operands, heavy, training, training)
                 chunk = int32(chunk + 1)
                 fetch(bits, chunk, operands)
-        lead = add_table(training, desk, fold, fresh, lead)
+        add_table(training, heavy, desk, fold, fresh)
         fold = int32(fold + 1)
-    return lead
+
+
+@device
+def score_slabs(bits: Any, whole: int, rows: Any, heavy: int, desk: Any, fresh: bool) -> None:
+    """Add nine cells to the sheet. The first `heavy` of the left's are heavy."""
+    total, called = cuda.local.array(COUNTS, int32), cuda.local.array(SLOTS, int32)
+    count_all(bits, whole, total)
+    read_table(desk[0], CALLED, fresh, called)
+    for at in range(COUNTS):
+        called[at % SLOTS] += total[at]
+    write_table(desk[0], CALLED, called)
+    if heavy >= 3:  # each call is compiled for its own constant, which keeps the arrays in registers
+        score_cells(bits, rows, total, 3 * SLAB, desk, fresh)
+    elif heavy == 2:
+        score_cells(bits, rows, total, 2 * SLAB, desk, fresh)
+    elif heavy == 1:
+        score_cells(bits, rows, total, SLAB, desk, fresh)
+    else:
+        score_cells(bits, rows, total, 0, desk, fresh)
+
+
+@device
+def reaches_a_bar(sheet: Any, bars: Any, tables: int, slack: Any) -> bool:
+    """Whether any score of the warp's does, with its slot's slack."""
+    score, lead = cuda.local.array(SLOTS, int32), cuda.local.array(SLOTS, int32)
+    for e in range(SLOTS):
+        lead[e] = -(2**31)
+    table = int32(0)
+    while table < tables:
+        read_table(sheet, table, False, score)
+        bar = load4(bars, table * 32)
+        for e in range(SLOTS):
+            lead[e] = larger(lead[e], int32(score[e] - bar[e // 2]))
+        table = int32(table + 1)
+    reached = False
+    for e in range(SLOTS):
+        reached |= lead[e] >= int32(-slack[e])
+    return cuda.any_sync(-1, reached)
 
 
 @per_lane
@@ -209,66 +235,71 @@ def scan(
     group_slabs: Any,
     factor_set: Any,
     lefts: Any,
-    left_slabs: Any,
+    cells: Any,
     masks: Any,
     bars: Any,
     log: Any,
     logged: Any,
-    layout: tuple[int, int, int, int],
-    more: int | None,
+    layout: tuple[int, ...],
     grid: tuple[int, int, int, int],
     top: bool,
 ) -> None:
     """Screen lefts[left] = (*prefix, i, i + 1, j_first, j_stop), with a warp for each left and tile.
 
-    A block's warps have neighbouring lefts, and the blocks that run together have the same tile, so they
-    share their labellings and most j in the cache. blockIdx.z chooses which FOLDS of the folds.
-
-    `bars` is int32[tile, table, 32], and the log is a Shortlist's; logged[0] exceeds its length if it
-    overflowed. `layout` is of Rows, and a fold has `more` chunks after its first. `grid` is choose_grid's.
-    With `top`, the whole-data bar of labelling 0 is the caller's to raise.
+    A block's warps have neighbouring lefts, so they share their labellings and most j in the cache.
+    blockIdx.y chooses which FOLDS of the folds. `bars` is int32[tile, table, 32], and the log is a
+    Shortlist's; logged[0] exceeds its length if it overflowed. `layout` is Rows.layout, less its last item if
+    that is 1. `grid` is choose_grid's. With `top`, the caller raises the whole-data bar of labelling 0.
     """
     lane, warp = cuda.threadIdx.x % 32, cuda.shfl_sync(-1, cuda.threadIdx.x // 32, 0)  # known to be uniform
     sheet = pointer(cuda.shared.array(SHARED, int32, alignment=16), warp * SHEET + lane * 4)
     score, slack = cuda.local.array(SLOTS, int32), cuda.local.array(SLOTS, int32)
-    left, tile, first = cuda.blockIdx.x * WARPS + warp, cuda.blockIdx.y, cuda.blockIdx.z * FOLDS
+    left, tile = cuda.blockIdx.x // len(bars) * WARPS + warp, cuda.blockIdx.x % len(bars)
     if left >= len(lefts):
         return
-    chunks, whole, first_fold, fold_chunks = layout
-    folds = min(FOLDS, bars.shape[1] - 1 - first)
-    tables = folds + (first + folds == bars.shape[1] - 1)
-    rows = int32(whole), int32(first_fold + first * fold_chunks), int32(folds)
+    (chunks, whole, first_fold, all_folds), first = layout[:4], cuda.blockIdx.y * FOLDS
+    folds = min(FOLDS, all_folds - first)
+    tables = int32(folds + (first + folds == all_folds))
+    rows = int32(first_fold + first * (layout[-1] if len(layout) > 4 else 1)), int32(folds), *layout[4:]
     scale, centre, drift, error = grid
     scales = int32(scale), int32(scale + (centre - scale) * (lane >= COUNTER))
     my_labels = pointer(labels, tile * chunks * 2 * HALF + lane * 4)
     my_bars = pointer(bars, (tile * bars.shape[1] + first) * 32 + lane // 4 * 4)
     books, slab_words = (lefts, factor_set, bars, log, logged, top), chunks * SLAB * WORDS
-    a_first, a_stop = left_slabs[left, 0], left_slabs[left, 1]
+    left_masks, filled = cells[left, START] * chunks * WORDS + lane % 4 * 2, int32(cells[left, FILLED])
+    usual, light_fold = (
+        int32(cells[left, HEAVY]),
+        int32(cells[left, LIGHT_ROWS] * max(centre, scale - centre)),
+    )
 
-    for group in range(lefts[left, -2] // GROUP, (lefts[left, -1] + GROUP - 1) // GROUP):
-        fresh, lead, b_edges = True, int32(-(2**31)), pointer(group_slabs, group)
-        for b in range(b_edges[0], b_edges[1]):
-            for a in range(a_first, a_stop):
-                my_masks = pointer(masks, a * slab_words + lane % 4 * 2)
-                bits = my_labels, my_masks, pointer(planes, b * slab_words * GROUP + lane * 2)
-                lead = score_slabs(bits, rows, more, (sheet, my_bars, scales), fresh, lead)
-                fresh = False
-
-        read_table(sheet, CALLED, False, score)
-        read_table(sheet, CALLED, True, slack)
-        weigh(score, 0, scales, slack)
-        most = int32(0)
+    group, heavy = int32(lefts[left, -2] // GROUP), usual
+    last_group = int32((lefts[left, -1] - 1) // GROUP)
+    while group <= last_group:
         for e in range(SLOTS):
-            slack[e] = slack[e] * drift + error
-            most = larger(most, slack[e])
-        if cuda.any_sync(-1, lead >= int32(-most)):
+            slack[e] = error + light_fold * (heavy < filled)
+        fresh, b_edges = True, pointer(group_slabs, group)
+        for b in range(b_edges[0], b_edges[1]):
+            for a in range((filled + SLAB - 1) // SLAB):
+                my_masks = pointer(masks, left_masks + a * slab_words)
+                bits = my_labels, my_masks, pointer(planes, b * slab_words * GROUP + lane * 2)
+                score_slabs(bits, int32(whole), rows, int32(heavy - a * SLAB), (sheet, scales, slack), fresh)
+                fresh = False
+        if drift:
+            read_table(sheet, CALLED, False, score)
+            weigh(score, 0, scales, slack)
+
+        if reaches_a_bar(sheet, my_bars, tables, slack):
+            if heavy < filled:
+                heavy = filled
+                continue
             for t in range(tables):
                 read_table(sheet, t, False, score)
                 for e in range(SLOTS):
                     j, place = group * GROUP + lane % 4 * 2 + e % 2, lane // 4 * 4 + e // 2
                     note(books, left, j, tile, place, first + t, score[e], slack[e])
+        group, heavy = int32(group + 1), usual
 
 
 scan_long_folds = kernel(scan)
-# With `more` as None, a cell is weighed as soon as it is counted. The registers saved fit a third block.
+# With one chunk to a fold, a cell is weighed as soon as it is counted. The registers saved fit a third block.
 scan_short_folds = kernel(scan, registers=168)

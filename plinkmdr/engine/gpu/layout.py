@@ -5,6 +5,7 @@ much of them blank, a copy of all rows without gaps comes first, for counting th
 it all, as the kernel counts two at a time and fetches ahead.
 """
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -22,6 +23,9 @@ FOLDS = 10  # that a warp has room for
 WARPS = 4  # in a block
 ROWS = 32 * WORDS  # in a chunk
 BLOCK_CALLS = 2**20  # that a thread packs at once
+# Of a left's cells: where they start, how many are heavy, how many have rows, and a fold's most light rows.
+CELL_COLUMNS = START, HEAVY, FILLED, LIGHT_ROWS = range(4)
+REACH = 2.9  # how far a warp's best score may be above its mean, in standard deviations of all rows' weight
 
 
 class Rows:
@@ -35,6 +39,7 @@ class Rows:
         self.whole = spread if self.folds and spread < 1.05 * dense else dense
         self.first_fold = 0 if self.whole == spread else dense
         self.chunks = self.first_fold + self.folds * self.fold_chunks + 2
+        self.layout = self.chunks, self.whole, self.first_fold, self.folds, self.fold_chunks
         self.runs = [(0, 0, n)] if self.first_fold else []  # (first chunk, first row, row after the last)
         for fold in range(self.folds):
             self.runs.append((self.first_fold + fold * self.fold_chunks, edges[fold], edges[fold + 1]))
@@ -99,3 +104,16 @@ def choose_grid(scoring: Scoring, cases: int) -> tuple[int, int, int, int]:
     centre, scale = share.limit_denominator(limit).as_integer_ratio()
     rounding = 0 if scoring.recentre else -(-n * abs(scale * share - centre) // 1)
     return scale, centre, int(scoring.recentre), rounding + left_out * scale
+
+
+def light_room(
+    n_rows: int, folds: int, grid: tuple[int, int, int, int], bar: float
+) -> tuple[float, float, float]:
+    """(spare, cost, most): a left's light cells may have spare - cost * sum(sqrt(size)) rows, up to `most`.
+
+    That leaves its bounds under a typical bar, if there is no effect. A cell's mean |weight| is 0.8 standard
+    deviations, and j's levels multiply the sum by about 1.65. `most` keeps the bounds within 32 bits.
+    """
+    scale, centre = grid[:2]
+    deviation, rows = math.sqrt(centre * (scale - centre)), folds / max(centre, scale - centre)
+    return (bar - REACH * deviation * math.sqrt(n_rows)) * rows, 0.8 * 1.65 * deviation * rows, 0.45 * n_rows

@@ -30,7 +30,7 @@ def kernel(function: Callable[..., None], registers: int | None = None) -> Any:
     return compiled
 
 
-def launch(function: Any, blocks: tuple[int, int, int], threads: int, *arguments: Any) -> None:
+def launch(function: Any, blocks: tuple[int, int], threads: int, *arguments: Any) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Grid size")  # it starts with a colour code
         function[blocks, threads](*arguments)

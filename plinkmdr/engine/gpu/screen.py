@@ -6,9 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 
 from plinkmdr.engine.gpu import layout, model_seconds
-from plinkmdr.engine.gpu.kernels import mask_cells, scan_long_folds, scan_short_folds
+from plinkmdr.engine.gpu.kernels import scan_long_folds, scan_short_folds
 from plinkmdr.engine.gpu.layout import FOLDS, SLAB, TILE, WARPS, WORDS
 from plinkmdr.engine.gpu.machine import cuda, launch
+from plinkmdr.engine.gpu.masks import mask_cells
 from plinkmdr.engine.judge import Candidates, Judge
 from plinkmdr.engine.kernels.layout import LOG_COLUMNS
 from plinkmdr.engine.shortlist import Shortlist
@@ -104,20 +105,23 @@ class GpuScreen:
     @card_errors()
     def launch(self, lefts: np.ndarray, left_slabs: np.ndarray, bars: np.ndarray) -> tuple[np.ndarray, int]:
         """Scan the lefts, and raise the bars. Returns the log, and the length that it should have."""
-        rows, chunks, more = self.rows, self.rows.chunks, self.rows.fold_chunks - 1
-        masks = cuda.device_array(int(left_slabs[-1]) * chunks * SLAB * WORDS, np.int32)
-        work = cuda.to_device(lefts), cuda.to_device(np.c_[left_slabs[:-1], left_slabs[1:]]), masks
+        rows, short = self.rows, self.rows.fold_chunks == 1
+        cells = np.zeros((len(left_slabs), len(layout.CELL_COLUMNS)), np.int64)
+        cells[:, layout.START], n_cells = SLAB * left_slabs, SLAB * int(left_slabs[-1])
+        masks = cuda.device_array(n_cells * rows.chunks * WORDS, np.int32)
+        sizes = cuda.device_array(n_cells, np.int32)
         log = cuda.device_array((self.log_entries, len(LOG_COLUMNS)), np.int64)
+        factors, work = (self.planes, self.group_slabs), (cuda.to_device(lefts), cuda.to_device(cells), masks)
         card_bars, counter = cuda.to_device(bars), cuda.to_device(np.zeros(1, np.int64))
-        factors = self.planes, self.group_slabs
-        launch(mask_cells, (len(lefts), 1, 1), 32, *factors, self.card_levels, *work, chunks)
+        bar = float(np.median(bars[:, 0, :TILE].ravel()[: len(self.judge.labels)]))
+        room = layout.light_room(self.judge.scoring.n_rows, rows.folds, self.grid, bar)
+        launch(mask_cells, (len(lefts), 1), 32, *factors, self.card_levels, *work, sizes, rows.layout, room)
         launch(
-            scan_long_folds if more else scan_short_folds,
-            (-(-len(lefts) // WARPS), len(bars), -(-rows.folds // FOLDS) or 1),
+            scan_short_folds if short else scan_long_folds,
+            (-(-len(lefts) // WARPS) * len(bars), -(-rows.folds // FOLDS) or 1),
             32 * WARPS,
             *(self.labels, *factors, self.factor_set, *work, card_bars, log, counter),
-            (chunks, rows.whole, rows.first_fold, rows.fold_chunks),
-            more or None,
+            rows.layout[:-1] if short else rows.layout,
             self.grid,
             self.judge.labellings.start == 0,
         )
