@@ -25,7 +25,7 @@ ROWS = 32 * WORDS  # in a chunk
 BLOCK_CALLS = 2**20  # that a thread packs at once
 # Of a left's cells: where they start, how many are heavy, how many have rows, and a fold's most light rows.
 CELL_COLUMNS = START, HEAVY, FILLED, LIGHT_ROWS = range(4)
-REACH = 2.9  # how far a warp's best score may be above its mean, in standard deviations of all rows' weight
+REACH = 2.4  # how far a warp's best score may be above its mean, in standard deviations of all rows' weight
 
 
 class Rows:
