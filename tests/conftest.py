@@ -10,6 +10,13 @@ import pytest
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def hide_the_card(monkeypatch):
+    """So that --device auto gives the same estimates and pieces on a machine that has one."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr("plinkmdr.engine.gpu.card_obstacle", lambda: "the tests hide the card")
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if "PLINKMDR_PUBLIC_DATA" not in os.environ:

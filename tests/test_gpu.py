@@ -29,6 +29,11 @@ MODULES = [f"plinkmdr.engine.gpu.{name}" for name in ("machine", "kernels", "mas
 
 
 @pytest.fixture
+def hide_the_card():
+    """Not from these tests."""
+
+
+@pytest.fixture
 def card():
     if obstacle := gpu.card_obstacle():
         pytest.skip(obstacle)
@@ -69,7 +74,7 @@ CASES = {
     "pairs with ties": ("balanced", 2, {"rows": 60, "variants": 10, "labellings": 33, "folds": 2}),
     "missing calls": ("balanced", 2, {"rows": 200, "variants": 9, "labellings": 20, "missing": 0.2}),
     "long folds": ("balanced", 2, {"rows": 1700, "variants": 6, "labellings": 9, "folds": 3}),
-    "full folds": ("balanced", 2, {"rows": 760, "variants": 5, "labellings": 9, "folds": 3}),
+    "full folds": ("balanced", 2, {"rows": 1270, "variants": 5, "labellings": 9, "folds": 5}),
     "13 folds": ("balanced", 2, {"rows": 300, "variants": 4, "labellings": 5, "folds": 13}),
     "no folds": ("accuracy", 2, {"rows": 601, "variants": 9, "labellings": 1, "folds": 0, "missing": 0.1}),
     "leave one out": ("balanced", 2, {"rows": 70, "variants": 9, "labellings": 8, "folds": "loo"}),
@@ -259,7 +264,10 @@ def test_the_command_writes_the_same_tables(screen, example, tmp_path):
     flags = "--snps snp34-snp40 --order 1-2 --cv 2 --mperm 20 --no-html --device"
     for device in ("cuda", "cpu"):
         assert plinkmdr("--bfile", example, flags, device, "--out", tmp_path / device) == 0
-    assert table_bytes(tmp_path / "cuda") == table_bytes(tmp_path / "cpu")
+    for piece in ("cuda --parallel 1 2", "cpu --parallel 2 2"):
+        assert plinkmdr("--bfile", example, flags, piece, "--out", tmp_path / "both") == 0
+    assert plinkmdr("merge --out", tmp_path / "both") == 0
+    assert table_bytes(tmp_path / "cuda") == table_bytes(tmp_path / "cpu") == table_bytes(tmp_path / "both")
 
 
 @pytest.mark.parametrize("kind", ["balanced", "accuracy", "pairs"])
@@ -343,6 +351,7 @@ def test_auto_looks_for_a_card_only_if_the_job_repays_it(monkeypatch):
     assert gpu.gpu_model_seconds(space, pairs, cpu_seconds=2) is None
     assert gpu.gpu_model_seconds(space, triples, cpu_seconds=20) is None  # the card would take longer
     assert gpu.gpu_model_seconds(space, replace(pairs, device="cpu"), cpu_seconds=1e6) is None
+    assert gpu.gpu_model_seconds(space, replace(pairs, scheduler="tcp://127.0.0.1:1"), 1e6) is None
     assert gpu.gpu_model_seconds(space, replace(pairs, device="cuda", scheduler="tcp://127.0.0.1:1"), 0)
     for obstacle in (None, "no card"):
         monkeypatch.setattr(gpu, "card_obstacle", lambda obstacle=obstacle: obstacle)

@@ -86,7 +86,7 @@ class Cluster:
         self.client, self.job = client, f"plinkmdr-{uuid.uuid4().hex}"
         try:
             client.register_plugin(Sweeper(self.job, client.id), self.job)
-            client.register_plugin(Job(design, replace(options, threads=1)), self.job)
+            client.register_plugin(Job(design, replace(options, threads=1, scheduler=None)), self.job)
         except ImportError as error:
             raise InputError(f"Install plinkmdr for the Dask scheduler and workers too ({error}).") from error
 

@@ -35,7 +35,7 @@ def main():
     calls, covariates = genotypes(rng, 200, 5000, (0.05, 0.5)), rng.normal(size=(10, 5000))
     cohort = Cohort.from_arrays(calls, status(rng, 0.1 * calls.sum(0) + 0.2 * covariates.sum(0)))
     adjusted = replace(cohort, covariates={f"PC{i}": values for i, values in enumerate(covariates, 1)})
-    options = Options(order=(2, 2), mperm=1000, threads=1)
+    options = Options(order=(2, 2), mperm=1000, threads=1, device="cpu")
     interaction = replace(options, interaction=True)
 
     plain = seconds(lambda: analyse(cohort, options))

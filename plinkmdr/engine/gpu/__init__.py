@@ -77,7 +77,8 @@ def _refuse(obstacle: str | None) -> None:
 
 def gpu_model_seconds(space: Space, options: Options, cpu_seconds: float) -> dict[int, float] | None:
     """`model_seconds` for each order, or None if this run, which takes so long on the CPU, stays there."""
-    if options.device == "cpu" or (options.device == "auto" and cpu_seconds < START_SECONDS):
+    may_repay = cpu_seconds >= START_SECONDS and not options.scheduler  # each worker chooses for itself
+    if options.device == "cpu" or (options.device == "auto" and not may_repay):
         return None
     labellings, obstacle = 1 + options.mperm, design_obstacle(space.design)
     seconds = {order: model_seconds(space, order, labellings) for order in space.orders(options.order)}

@@ -1,8 +1,8 @@
 """A design's bits as the GPU's kernels read them, and the integers that they weigh rows by.
 
 Rows come in *chunks* of 256 bits, and each fold has the same number of chunks to itself. Where that leaves
-much of them blank, a copy of all rows without gaps comes first, for counting the totals. Two blank chunks end
-it all, as the kernel counts two at a time and fetches ahead.
+much of them blank, a copy of all rows without gaps comes first, for counting the totals. At least three blank
+chunks make up a multiple of four, as the kernels take two or four at a time and fetch ahead.
 """
 
 import math
@@ -38,7 +38,7 @@ class Rows:
         dense, spread = (2 * -(-rows // (2 * ROWS)) for rows in (n, self.folds * self.fold_chunks * ROWS))
         self.whole = spread if self.folds and spread < 1.05 * dense else dense
         self.first_fold = 0 if self.whole == spread else dense
-        self.chunks = self.first_fold + self.folds * self.fold_chunks + 2
+        self.chunks = (self.first_fold + self.folds * self.fold_chunks + 6) // 4 * 4
         self.layout = self.chunks, self.whole, self.first_fold, self.folds, self.fold_chunks
         self.runs = [(0, 0, n)] if self.first_fold else []  # (first chunk, first row, row after the last)
         for fold in range(self.folds):

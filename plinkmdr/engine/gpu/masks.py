@@ -82,9 +82,8 @@ def mask_cells(
         for cell in range(len(sizes)):
             wanted = kind < 2 or place % SLAB != 0 or place == start
             if wanted and kind == int(sizes[cell] <= limit) + int(sizes[cell] == 0):
-                for first in range(0, chunks * WORDS, 32):
-                    at = (first + lane) % (chunks * WORDS)
-                    masks[mask_index(place, at, chunks)] = cell_word(factors, cell, at)
+                for at in range(0, chunks * WORDS, 32):
+                    masks[mask_index(place, at + lane, chunks)] = cell_word(factors, cell, at + lane)
                 place, heavy, filled = place + 1, heavy + (kind == 0), filled + (kind < 2)
 
     cuda.syncwarp()
@@ -93,7 +92,7 @@ def mask_cells(
         rows, first = 0, (first_fold + fold * fold_chunks) * WORDS
         for place in range(start + heavy, start + filled):
             for at in range(0, fold_chunks * WORDS, 32):
-                word = masks[mask_index(place, (first + at + lane) % (chunks * WORDS), chunks)]
+                word = masks[mask_index(place, first + at + lane, chunks)]
                 rows += cuda.popc(word) * (at + lane < fold_chunks * WORDS)
         most = max(most, warp_sum(rows))
     cells[left, HEAVY], cells[left, FILLED], cells[left, LIGHT_ROWS] = heavy, filled, most
