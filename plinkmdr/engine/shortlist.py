@@ -18,10 +18,11 @@ class Shortlist:
     """
 
     def __init__(
-        self, judge: Judge, space: Space, order: int, top: int, bar: np.ndarray, unit: float
+        self, judge: Judge, space: Space, order: int, top: int, bar: np.ndarray, unit: float, threads: int = 1
     ) -> None:
         """`bar` is the kernel's, [tile, fold, lane]. `unit` of its units make one of exact's score."""
         self.judge, self.space, self.top, self.bar, self.unit = judge, space, max(top, 1), bar, unit
+        self.threads = threads  # that judge
         self.top_lowers = np.empty(0, np.int64)  # the observed labelling's highest whole-data lower bounds
         self.many = MANY * (len(judge.labels) + self.top)
         none = np.empty((0, order), np.int64)
@@ -57,7 +58,7 @@ class Shortlist:
 
     def _judged(self, found: Candidates) -> Candidates:
         """The winners among these. Their exact scores raise the bars above what lower bounds can."""
-        won = self.judge.prune(self._exact(found), self.top)
+        won = self.judge.prune(self._exact(found), self.top, self.threads)
         if won.upper is None:
             return Candidates(won.labelling, won.model, np.full((len(won), self.bar.shape[1]), np.inf))
         score = (np.sqrt(won.upper) if self.judge.scoring.pdt else won.upper) * self.unit

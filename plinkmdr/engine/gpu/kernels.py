@@ -113,12 +113,15 @@ def write_table(sheet: Any, table: int, slots: Any) -> None:
 
 @device
 def add_table(counts: Any, cells: int, desk: Any, table: int, fresh: bool) -> None:
-    sheet, scales, _ = desk
-    score = cuda.local.array(SLOTS, int32)
+    """Add the first cells to a table. `lead` keeps the most by which each slot has been above a bar."""
+    sheet, scales, _, lead, bars = desk
+    score, bar = cuda.local.array(SLOTS, int32), load4(bars, table * 32)
     read_table(sheet, table, fresh, score)
     for cell in range(cells):
         weigh(counts, cell, scales, score)
     write_table(sheet, table, score)
+    for e in range(SLOTS):
+        lead[e] = larger(lead[e], int32(score[e] - bar[e // 2]))
 
 
 @device
@@ -145,7 +148,7 @@ def score_cells(bits: Any, rows: Any, total: Any, heavy: int, desk: Any, fresh: 
 
     `rows` has the first fold's first chunk, the number of folds and, if they are long, the chunks in each.
     """
-    (chunk, folds), (_, scales, slack) = rows[:2], desk
+    (chunk, folds), (scales, slack) = rows[:2], desk[1:3]
     operands, training = cuda.local.array(OPERANDS, int32), cuda.local.array(COUNTS, int32)
     for cell in range(heavy, CELLS):
         weigh(total, cell, scales, slack)
@@ -190,25 +193,6 @@ def score_slabs(bits: Any, whole: int, rows: Any, heavy: int, desk: Any, fresh: 
         score_cells(bits, rows, total, 0, desk, fresh)
 
 
-@device
-def reaches_a_bar(sheet: Any, bars: Any, tables: int, slack: Any) -> bool:
-    """Whether any score of the warp's does, with its slot's slack."""
-    score, lead = cuda.local.array(SLOTS, int32), cuda.local.array(SLOTS, int32)
-    for e in range(SLOTS):
-        lead[e] = -(2**31)
-    table = int32(0)
-    while table < tables:
-        read_table(sheet, table, False, score)
-        bar = load4(bars, table * 32)
-        for e in range(SLOTS):
-            lead[e] = larger(lead[e], int32(score[e] - bar[e // 2]))
-        table = int32(table + 1)
-    reached = False
-    for e in range(SLOTS):
-        reached |= lead[e] >= int32(-slack[e])
-    return cuda.any_sync(-1, reached)
-
-
 @per_lane
 def note(books: Any, left: int, j: int, tile: int, place: int, table: int, score: int, slack: int) -> None:
     """If a score may reach its bar, and its model is one to search, log it and raise the bar."""
@@ -243,6 +227,7 @@ def scan(
     layout: tuple[int, ...],
     grid: tuple[int, int, int, int],
     top: bool,
+    run: int,
 ) -> None:
     """Screen lefts[left] = (*prefix, i, i + 1, j_first, j_stop), with a warp for each left and tile.
 
@@ -254,7 +239,9 @@ def scan(
     lane, warp = cuda.threadIdx.x % 32, cuda.shfl_sync(-1, cuda.threadIdx.x // 32, 0)  # known to be uniform
     sheet = pointer(cuda.shared.array(SHARED, int32, alignment=16), warp * SHEET + lane * 4)
     score, slack = cuda.local.array(SLOTS, int32), cuda.local.array(SLOTS, int32)
-    left, tile = cuda.blockIdx.x // len(bars) * WARPS + warp, cuda.blockIdx.x % len(bars)
+    turn, block = cuda.blockIdx.x // run, cuda.blockIdx.x % run
+    lead = cuda.local.array(SLOTS, int32)
+    left, tile = (turn // len(bars) * run + block) * WARPS + warp, turn % len(bars)
     if left >= len(lefts):
         return
     (chunks, whole, first_fold, all_folds), first = layout[:4], cuda.blockIdx.y * FOLDS
@@ -272,23 +259,28 @@ def scan(
         int32(cells[left, LIGHT_ROWS] * max(centre, scale - centre)),
     )
 
+    desk = sheet, scales, slack, lead, my_bars
+
     group, heavy = int32(lefts[left, -2] // GROUP), usual
     last_group = int32((lefts[left, -1] - 1) // GROUP)
     while group <= last_group:
         for e in range(SLOTS):
-            slack[e] = error + light_fold * (heavy < filled)
+            slack[e], lead[e] = error + light_fold * (heavy < filled), -(2**31)
         fresh, b_edges = True, pointer(group_slabs, group)
         for b in range(b_edges[0], b_edges[1]):
             for a in range((filled + SLAB - 1) // SLAB):
                 my_masks = pointer(masks, left_masks + a * slab_words)
                 bits = my_labels, my_masks, pointer(planes, b * slab_words * GROUP + lane * 2)
-                score_slabs(bits, int32(whole), rows, int32(heavy - a * SLAB), (sheet, scales, slack), fresh)
+                score_slabs(bits, int32(whole), rows, int32(heavy - a * SLAB), desk, fresh)
                 fresh = False
         if drift:
             read_table(sheet, CALLED, False, score)
             weigh(score, 0, scales, slack)
 
-        if reaches_a_bar(sheet, my_bars, tables, slack):
+        reached = False
+        for e in range(SLOTS):
+            reached |= lead[e] >= int32(-slack[e])
+        if cuda.any_sync(-1, reached):
             if heavy < filled:
                 heavy = filled
                 continue

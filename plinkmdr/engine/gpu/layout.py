@@ -13,7 +13,6 @@ import numpy as np
 from plinkmdr.engine.exact import Scoring
 from plinkmdr.engine.lanes import screened_folds
 from plinkmdr.engine.space import Space
-from plinkmdr.engine.workers import Workers
 
 WORDS = 8  # in a chunk
 GROUP = 8  # factors side by side
@@ -22,7 +21,7 @@ TILE = 31  # labellings in a warp, beside the one that counts rows
 FOLDS = 10  # that a warp has room for
 WARPS = 4  # in a block
 ROWS = 32 * WORDS  # in a chunk
-BLOCK_CALLS = 2**20  # that a thread packs at once
+BLOCK_CALLS = 2**20  # packed at once, which stay in the cache
 # Of a left's cells: where they start, how many are heavy, how many have rows, and a fold's most light rows.
 CELL_COLUMNS = START, HEAVY, FILLED, LIGHT_ROWS = range(4)
 REACH = 2.4  # how far a warp's best score may be above its mean, in standard deviations of all rows' weight
@@ -53,7 +52,7 @@ class Rows:
         return packed.view(np.int32).reshape(*flags.shape[:-1], self.chunks, WORDS)
 
 
-def label_bits(rows: Rows, labels: np.ndarray, workers: Workers) -> np.ndarray:
+def label_bits(rows: Rows, labels: np.ndarray) -> np.ndarray:
     """int32[tile, chunk, half, lane, 4], as `mma` takes them. Lane 4g + t has labellings 4g to 4g + 3."""
 
     def tile(first: int) -> np.ndarray:
@@ -61,7 +60,7 @@ def label_bits(rows: Rows, labels: np.ndarray, workers: Workers) -> np.ndarray:
         cases[TILE] = True
         return np.einsum("ghrctw->chgtwr", rows.pack(cases).reshape(8, 2, 2, rows.chunks, 4, 2))
 
-    return np.array(workers.map(tile, list(range(0, len(labels), TILE))), order="C")
+    return np.array([tile(first) for first in range(0, len(labels), TILE)], order="C")
 
 
 def factor_levels(space: Space) -> np.ndarray:
@@ -69,7 +68,7 @@ def factor_levels(space: Space) -> np.ndarray:
     return np.append(space.scoring.levels, 1)[space.original]
 
 
-def level_bits(rows: Rows, space: Space, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+def level_bits(rows: Rows, space: Space) -> tuple[np.ndarray, np.ndarray]:
     """int32[slab, chunk, SLAB, GROUP, WORDS] of the rows at each level, and each group's first slab.
 
     A missing call is at no level.
@@ -79,16 +78,13 @@ def level_bits(rows: Rows, space: Space, workers: Workers) -> tuple[np.ndarray, 
     slabs = -(-levels[members].max(axis=1) // SLAB)
     group_slabs, step = np.r_[0, slabs.cumsum()], -(-BLOCK_CALLS // (GROUP * space.scoring.n_rows))
     planes = np.empty((group_slabs[-1], rows.chunks, SLAB, GROUP, WORDS), np.int32)
-
-    def fill(first: int) -> None:
+    for first in range(0, len(slabs), step):
         groups = np.arange(first, min(first + step, len(slabs)))
         calls = space.design.calls[space.original[members[groups]]]
         calls[members[groups] == 0] = 0
         for level in range(slabs[groups].max() * SLAB):
             (slab, at), bits = divmod(level, SLAB), rows.pack(calls == level).swapaxes(1, 2)
             planes[group_slabs[groups][slab < slabs[groups]] + slab, :, at] = bits[slab < slabs[groups]]
-
-    workers.map(fill, list(range(0, len(slabs), step)))
     return planes, group_slabs
 
 

@@ -20,6 +20,7 @@ I_EDGE, J_EDGE = 128, 256  # of a task
 LAUNCH_SECONDS = 0.25
 FIRST_LAUNCH, GROWTH = 50_000, 16  # models; all that beat the top list's bar are logged until a launch ends
 MASK_BYTES = 2**28  # in a launch
+RUN = 2**30
 LOG_ENTRIES = 2**20
 CHECKED_MODELS, CHECKED_LABELLINGS = 32, 16
 
@@ -53,8 +54,8 @@ class GpuScreen:
         self.judge, self.space, self.top = judge, space, top
         self.rows, self.levels = layout.Rows(judge.scoring), layout.factor_levels(space)
         self.grid = layout.choose_grid(judge.scoring, int(judge.labels[0].sum()))
-        planes, group_slabs = layout.level_bits(self.rows, space, judge.workers)
-        labels = layout.label_bits(self.rows, judge.labels, judge.workers)
+        planes, group_slabs = layout.level_bits(self.rows, space)
+        labels = layout.label_bits(self.rows, judge.labels)
         with card_errors():
             self.labels, self.planes, self.group_slabs, self.card_levels, self.factor_set = (
                 cuda.to_device(array.ravel())
@@ -83,9 +84,8 @@ class GpuScreen:
         count, (low, high) = len(self.judge.labels), self.judge.scoring.class_weight.tolist()
         tile, _, lane = np.indices((-(-count // TILE), self.rows.folds + 1, 32))
         bars = np.where((lane < TILE) & (tile * TILE + lane < count), 0, 2**31 - 1).astype(np.int32)
-        shortlist = Shortlist(
-            self.judge, self.space, order, self.top, bars[:, :, :TILE], self.grid[0] / (high - low)
-        )
+        unit, threads = self.grid[0] / (high - low), self.judge.workers.count
+        shortlist = Shortlist(self.judge, self.space, order, self.top, bars[:, :, :TILE], unit, threads)
         most_models, most_slabs = FIRST_LAUNCH, MASK_BYTES // (self.rows.chunks * SLAB * WORDS * 4)
         for lefts in chunks:
             while len(lefts):
@@ -115,15 +115,18 @@ class GpuScreen:
         card_bars, counter = cuda.to_device(bars), cuda.to_device(np.zeros(1, np.int64))
         bar = float(np.median(bars[:, 0, :TILE].ravel()[: len(self.judge.labels)]))
         room = layout.light_room(self.judge.scoring.n_rows, rows.folds, self.grid, bar)
+        blocks = -(-len(lefts) // WARPS)
+        run = min(blocks, RUN if short else 1)
         launch(mask_cells, (len(lefts), 1), 32, *factors, self.card_levels, *work, sizes, rows.layout, room)
         launch(
             scan_short_folds if short else scan_long_folds,
-            (-(-len(lefts) // WARPS) * len(bars), -(-rows.folds // FOLDS) or 1),
+            (-(-blocks // run) * run * len(bars), -(-rows.folds // FOLDS) or 1),
             32 * WARPS,
             *(self.labels, *factors, self.factor_set, *work, card_bars, log, counter),
             rows.layout[:-1] if short else rows.layout,
             self.grid,
             self.judge.labellings.start == 0,
+            run,
         )
         logged = int(counter.copy_to_host()[0])
         card_bars.copy_to_host(bars)
