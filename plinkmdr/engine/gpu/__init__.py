@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 START_SECONDS = 5  # to load CUDA and the kernels, with a margin for the estimates
-CHUNK_SECONDS, TABLE_SECONDS = 2.1e-10, 3.5e-10  # for a warp's nine cells, fitted on an H200
+CHUNK_SECONDS, TABLE_SECONDS = 2.2e-10, 2.8e-10  # for a warp's nine cells, fitted to tests/benchmarks/gpu.py
+HEAVY_SHARE = 0.75  # of cells, whose folds are counted
 MIN_CAPABILITY = (8, 0)
 
 
@@ -64,7 +65,8 @@ def model_seconds(space: Space, order: int, labellings: int) -> float:
     cells = math.prod(levels[: space.first_free].tolist()) * free.mean() ** (n_free - 1)
     slabs = math.ceil(cells / SLAB - 0.1) * (-(-free // SLAB)).mean()
     passes = math.ceil(rows.folds / FOLDS) or 1
-    tables, chunks = passes + rows.folds, passes * rows.whole + rows.folds * rows.fold_chunks
+    folds = HEAVY_SHARE * rows.folds
+    tables, chunks = passes + folds, passes * rows.whole + folds * rows.fold_chunks
     spare = 1 + GROUP * n_free / (2 * len(free))  # a left's first and last groups are not full
     warp = slabs * (chunks * CHUNK_SECONDS + tables * TABLE_SECONDS)
     return warp * spare / GROUP * math.ceil(labellings / TILE) / labellings
