@@ -75,8 +75,7 @@ def device(function):
     return function
 
 
-def kernel(function, registers=None):
-    return function
+kernel = device
 
 
 def per_lane(function):

@@ -381,8 +381,8 @@ def test_the_kernels_compile_to_ptx_and_keep_their_arrays_in_registers(monkeypat
     four, five = types.UniTuple(number, 4), types.UniTuple(number, 5)
     for kernel, signature in [
         (masks.mask_cells, (*work, words, five, room)),
-        (kernels.scan_short_folds, (*scanned, four, four, types.bool, number)),
-        (kernels.scan_long_folds, (*scanned, five, four, types.bool, number)),
+        (kernels.scan, (*scanned, four, four, types.bool)),
+        (kernels.scan, (*scanned, five, four, types.bool)),
     ]:
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability)
         assert ".entry" in ptx and ".local" not in ptx

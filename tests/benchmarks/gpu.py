@@ -1,16 +1,18 @@
 """The GPU engine's speed, and the whole command's time on each device. Needs a card.
 
-    python -m tests.benchmarks.gpu [engine] [command]
+    python -m tests.benchmarks.gpu [engine] [large] [command]
 
 Null data with as many controls as cases, MAF from 0.05 to 0.5, ten folds and 1,000 permutations. A rate
 counts each model under each labelling, over the median wall time of three calls of `engine.search`. So it
 includes drawing the labellings, the check on the CPU and the exact scorer, but not starting CUDA.
+`large` times the command at 100,000 rows, and `command` at 2,000, where the CPU takes minutes.
 """
 
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -33,7 +35,8 @@ ENGINE = [
     (10_000, 4000, 2, 0, 0),
     (100_000, 2000, 2, 0, 0),
 ]
-COMMAND = [(2000, 500, 2), (2000, 10_000, 2), (2000, 500, 3), (100_000, 1000, 2)]
+COMMAND = [(2000, 500, 2), (2000, 10_000, 2), (2000, 500, 3)]
+LARGE = [(100_000, 1000, 2)]
 
 
 def seconds(job, *arguments, **keywords):
@@ -58,12 +61,12 @@ def time_engine():
     return passed
 
 
-def time_command():
+def time_command(cases):
     passed = True
     print("   Rows Variants Order  cuda, s   cpu, s  Same tables")
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study")
-        for rows, variants, order in COMMAND:
+        for rows, variants, order in cases:
             flags = (
                 f"--heritability 0 --other-maf 0.05 0.5 --cases {rows // 2} --variants {variants} --silent"
             )
@@ -83,5 +86,9 @@ def time_command():
 
 
 if __name__ == "__main__":
-    parts = {"engine": time_engine, "command": time_command}
+    parts = {
+        "engine": time_engine,
+        "large": partial(time_command, LARGE),
+        "command": partial(time_command, COMMAND),
+    }
     sys.exit(not all([parts[name]() for name in sys.argv[1:] or parts]))

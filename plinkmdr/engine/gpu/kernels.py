@@ -213,6 +213,7 @@ def note(books: Any, left: int, j: int, tile: int, place: int, table: int, score
             log[entry, CODE] = (left * m + lefts[left, width - 1]) * m + j
 
 
+@kernel
 def scan(
     labels: Any,
     planes: Any,
@@ -227,21 +228,20 @@ def scan(
     layout: tuple[int, ...],
     grid: tuple[int, int, int, int],
     top: bool,
-    run: int,
 ) -> None:
     """Screen lefts[left] = (*prefix, i, i + 1, j_first, j_stop), with a warp for each left and tile.
 
     A block's warps have neighbouring lefts, so they share their labellings and most j in the cache.
     blockIdx.y chooses which FOLDS of the folds. `bars` is int32[tile, table, 32], and the log is a
-    Shortlist's; logged[0] exceeds its length if it overflowed. `layout` is Rows.layout, less its last item if
-    that is 1. `grid` is choose_grid's. With `top`, the caller raises the whole-data bar of labelling 0.
+    Shortlist's; logged[0] exceeds its length if it overflowed. `grid` is choose_grid's. With `top`, the
+    caller raises the whole-data bar of labelling 0. `layout` is Rows.layout, less its last item if that is 1:
+    the kernel is then compiled to weigh each cell as soon as it is counted.
     """
     lane, warp = cuda.threadIdx.x % 32, cuda.shfl_sync(-1, cuda.threadIdx.x // 32, 0)  # known to be uniform
     sheet = pointer(cuda.shared.array(SHARED, int32, alignment=16), warp * SHEET + lane * 4)
     score, slack = cuda.local.array(SLOTS, int32), cuda.local.array(SLOTS, int32)
-    turn, block = cuda.blockIdx.x // run, cuda.blockIdx.x % run
     lead = cuda.local.array(SLOTS, int32)
-    left, tile = (turn // len(bars) * run + block) * WARPS + warp, turn % len(bars)
+    left, tile = cuda.blockIdx.x // len(bars) * WARPS + warp, cuda.blockIdx.x % len(bars)
     if left >= len(lefts):
         return
     (chunks, whole, first_fold, all_folds), first = layout[:4], cuda.blockIdx.y * FOLDS
@@ -290,8 +290,3 @@ def scan(
                     j, place = group * GROUP + lane % 4 * 2 + e % 2, lane // 4 * 4 + e // 2
                     note(books, left, j, tile, place, first + t, score[e], slack[e])
         group, heavy = int32(group + 1), usual
-
-
-scan_long_folds = kernel(scan)
-# With one chunk to a fold, a cell is weighed as soon as it is counted. The registers saved fit a third block.
-scan_short_folds = kernel(scan, registers=168)

@@ -21,9 +21,9 @@ device = cuda.jit(device=True, forceinline=True)  # for functions that a whole w
 per_lane = device  # for those in which its lanes part ways
 
 
-def kernel(function: Callable[..., None], registers: int | None = None) -> Any:
+def kernel(function: Callable[..., None]) -> Any:
     """Compile on first use, and keep the code on disk as plinkmdr.jit does."""
-    compiled = cuda.jit(function, max_registers=registers)
+    compiled = cuda.jit(function)
     if not os.environ.get("PLINKMDR_NO_CACHE"):
         with suppress(RuntimeError):
             compiled.enable_caching()

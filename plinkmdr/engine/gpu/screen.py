@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from plinkmdr.engine.gpu import layout, model_seconds
-from plinkmdr.engine.gpu.kernels import scan_long_folds, scan_short_folds
+from plinkmdr.engine.gpu.kernels import scan
 from plinkmdr.engine.gpu.layout import FOLDS, SLAB, TILE, WARPS, WORDS
 from plinkmdr.engine.gpu.machine import cuda, launch
 from plinkmdr.engine.gpu.masks import mask_cells
@@ -20,7 +20,6 @@ I_EDGE, J_EDGE = 128, 256  # of a task
 LAUNCH_SECONDS = 0.25
 FIRST_LAUNCH, GROWTH = 50_000, 16  # models; all that beat the top list's bar are logged until a launch ends
 MASK_BYTES = 2**28  # in a launch
-RUN = 2**30
 LOG_ENTRIES = 2**20
 CHECKED_MODELS, CHECKED_LABELLINGS = 32, 16
 
@@ -115,18 +114,15 @@ class GpuScreen:
         card_bars, counter = cuda.to_device(bars), cuda.to_device(np.zeros(1, np.int64))
         bar = float(np.median(bars[:, 0, :TILE].ravel()[: len(self.judge.labels)]))
         room = layout.light_room(self.judge.scoring.n_rows, rows.folds, self.grid, bar)
-        blocks = -(-len(lefts) // WARPS)
-        run = min(blocks, RUN if short else 1)
         launch(mask_cells, (len(lefts), 1), 32, *factors, self.card_levels, *work, sizes, rows.layout, room)
         launch(
-            scan_short_folds if short else scan_long_folds,
-            (-(-blocks // run) * run * len(bars), -(-rows.folds // FOLDS) or 1),
+            scan,
+            (-(-len(lefts) // WARPS) * len(bars), -(-rows.folds // FOLDS) or 1),
             32 * WARPS,
             *(self.labels, *factors, self.factor_set, *work, card_bars, log, counter),
             rows.layout[:-1] if short else rows.layout,
             self.grid,
             self.judge.labellings.start == 0,
-            run,
         )
         logged = int(counter.copy_to_host()[0])
         card_bars.copy_to_host(bars)
