@@ -19,6 +19,7 @@ from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError
 from plinkmdr.files import writing
 from plinkmdr.options import Options
 from plinkmdr.readers import read_genotypes
+from plinkmdr.readers.chromosomes import ON_REQUEST
 from plinkmdr.readers.gwas import Hits, Report, read_hits
 from plinkmdr.readers.lists import read_sets, read_words
 from plinkmdr.records import MISSING, Samples, Sites
@@ -241,7 +242,7 @@ def _complete(
 
 def _drop_unsearchable(chrom: np.ndarray, counts: Counts, options: Options, status: Status) -> None:
     if not options.chr:
-        special = (chrom == "X") | (chrom == "Y") | (chrom == "MT")
+        special = np.isin(chrom, ON_REQUEST)
         status.drop(special, "chr", "for lying on X, Y or MT, which --chr must name", always_log=False)
     if not options.tucc:
         status.drop(~counts.varies, "monomorphic", "as monomorphic", always_log=False)

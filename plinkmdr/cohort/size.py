@@ -7,6 +7,7 @@ import numpy as np
 
 from plinkmdr.errors import UsageError
 from plinkmdr.options import Options
+from plinkmdr.readers.chromosomes import ON_REQUEST
 from plinkmdr.readers.source import Block
 
 FASTEST_SECONDS = 1e-11  # for one model under one labelling: beyond any one machine, with a GPU or without
@@ -40,6 +41,6 @@ def watch_size(blocks: Iterable[Block], options: Options) -> Iterator[Block]:
     for variants, calls in blocks:
         if watching and calls.size:
             varies = calls.max(axis=1) > calls.view(np.uint8).min(axis=1)  # a missing call is neither
-            searched += int(np.sum(varies & ~np.isin(variants.chrom, ("X", "Y", "MT"))))
+            searched += int(np.sum(varies & ~np.isin(variants.chrom, ON_REQUEST)))
             check_size(searched, 0, options)
         yield variants, calls

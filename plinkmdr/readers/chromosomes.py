@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from plinkmdr.errors import UsageError
 
+ON_REQUEST = ("X", "Y", "MT")  # searched only if --chr names them
 _NUMBERED = [*map(str, range(23)), "X", "Y", "XY", "MT"]  # by PLINK's numeric code
 _NAMES = {
     **{name: name for name in _NUMBERED},
