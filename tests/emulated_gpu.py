@@ -62,7 +62,7 @@ cuda = SimpleNamespace(
     shared=SimpleNamespace(array=lambda shape, dtype, alignment: _new(shape, np.int32)),
     atomic=SimpleNamespace(max=_atomic(max), add=_atomic(np.add)),
     shfl_sync=lambda mask, value, source: np.broadcast_to(value, 32)[source],
-    any_sync=lambda mask, flags: np.any(flags),
+    any_sync=lambda mask, flags: flags.any(),
     syncwarp=lambda: None,
     popc=lambda words: np.unpackbits(words.view(np.uint8)).reshape(32, -1).sum(axis=1, dtype=np.int32),
     to_device=lambda array: array.copy().view(Memory),

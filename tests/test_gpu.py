@@ -69,6 +69,11 @@ def search(design, order, device="cuda", top=5):
     return scan
 
 
+def open_card(design):
+    batch = Batch(Space(design), Options(), range(len(design.labellings.labels)))
+    return gpu.open_screen(batch.judge, batch.space, 1)
+
+
 CASES = {
     "order 1": ("balanced", 1, {"rows": 90, "variants": 20, "labellings": 65, "folds": 2}),
     "pairs with ties": ("balanced", 2, {"rows": 60, "variants": 10, "labellings": 33, "folds": 2}),
@@ -104,8 +109,8 @@ def test_screening_loses_no_winner(screen, name):
 @pytest.mark.parametrize(("kind", "missing"), [("balanced", 0), ("balanced", 0.3), ("accuracy", 0.3)])
 def test_the_log_brackets_every_exact_score(screen, monkeypatch, kind, missing):
     design = design_of(kind, 1, rows=801, variants=3, labellings=40, folds=2, missing=missing, exposures=(4,))
-    judge = Batch(Space(design), Options(), range(40)).judge
-    card = gpu.open_screen(judge, Space(design), 1)
+    card = open_card(design)
+    judge = card.judge
     bars = np.zeros((2, 3, 32), np.int32)
     bars[0, :, 31:] = bars[1, :, 9:] = 2**31 - 1
     log, _ = card.launch(np.array([[1, 2, 2, 3]]), np.array([0, 2]), bars)  # one model, so all is logged
@@ -137,7 +142,7 @@ def test_the_bound_on_light_cells_covers_the_worst_case(screen, monkeypatch, fol
     labels[[0, light[2]]] = 1 - rarer, rarer
     design.labellings.labels[0], weights = labels, [(-3, 1), (-1, 3)][rarer]
     design = replace(design, calls=calls, factor_levels=design.factor_levels[:2], class_weight=weights)
-    card = gpu.open_screen(Batch(Space(design), Options(), range(1)).judge, Space(design), 1)
+    card = open_card(design)
 
     def logged(bar):
         bars = np.full((1, 7, 32), 2**31 - 1, np.int32)
@@ -159,7 +164,7 @@ def test_light_cells_lose_no_winner(screen, monkeypatch, name):
 
 def test_the_smallest_cells_are_light(screen, monkeypatch):
     design = make_design("balanced", 1, rows=600, variants=3, labellings=1, folds=2, maf=(0.08, 0.12))
-    card = gpu.open_screen(Batch(Space(design), Options(), range(1)).judge, Space(design), 1)
+    card = open_card(design)
     sent, send = [], screen.cuda.to_device
     monkeypatch.setattr(screen.cuda, "to_device", lambda array: sent.append(send(array)) or sent[-1])
     light_up_to(monkeypatch, 0.1)
