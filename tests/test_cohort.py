@@ -172,14 +172,14 @@ def test_calls_that_exceed_memory_are_refused(tmp_path):
 def test_a_hopeless_search_is_refused_before_the_import_ends(tmp_path, caplog):
     study = write_study(tmp_path, calls=np.tile(random_calls(1, 20), (3000, 1)))
     with caplog.at_level("INFO"), pytest.raises(UsageError, match=r"models of order 4, .* --extract"):
-        study.load(order=4, max_hours=1)
+        study.load(order=4, max_hours=0.1)
     assert "variants loaded" not in caplog.text
     with pytest.raises(UsageError, match="models of order 4"):
-        study.load(order=4, max_hours=1, geno=0.5)
-    assert len(study.load(order=4, max_hours=1, parallel=(1, 100)).variants) == 3000
+        study.load(order=4, max_hours=0.1, geno=0.5)
+    assert len(study.load(order=4, max_hours=0.1, parallel=(1, 100)).variants) == 3000
 
 
 def test_variants_that_are_not_searched_do_not_make_a_search_hopeless(tmp_path):
     calls = np.zeros((3000, 20), np.int8)
     calls[:5], calls[5:, 0] = random_calls(5, 20), -1
-    assert len(write_study(tmp_path, calls=calls).load(order=4, max_hours=1).variants) == 5
+    assert len(write_study(tmp_path, calls=calls).load(order=4, max_hours=0.1).variants) == 5

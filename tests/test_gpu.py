@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from plinkmdr import engine
+from plinkmdr.cohort.size import check_size
 from plinkmdr.engine import gpu
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.gpu import layout
@@ -370,6 +371,15 @@ def test_auto_takes_the_card_when_starting_it_pays(screen, monkeypatch, caplog, 
     with caplog.at_level("INFO", "plinkmdr"):
         assert_same(search(design, 2, "auto"), score_every_model(design, 2))
     assert ("Screening on the GPU" in caplog.text) == (start_seconds < 0)
+
+
+@pytest.mark.parametrize("folds", [0, "loo"])
+def test_the_refusal_by_size_alone_passes_what_a_card_can_finish(folds):
+    space = Space(make_design("balanced", 1, rows=40, variants=5000, labellings=1, folds=folds))
+    hours = space.n_models(2) * 1001 * gpu.model_seconds(space, 2, 1001) / 3600
+    check_size(5000, 40, Options(order=2, mperm=1000, max_hours=hours))
+    with pytest.raises(UsageError, match="on any machine"):
+        check_size(5000, 40, Options(order=2, mperm=1000, max_hours=hours / 10))
 
 
 @pytest.mark.parametrize("capability", [(8, 0), (9, 0)])

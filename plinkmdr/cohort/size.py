@@ -10,7 +10,7 @@ from plinkmdr.options import Options
 from plinkmdr.readers.chromosomes import ON_REQUEST
 from plinkmdr.readers.source import Block
 
-FASTEST_SECONDS = 1e-11  # for one model under one labelling: beyond any one machine, with a GPU or without
+FASTEST_SECONDS = 1e-12  # for one model under one labelling: beyond any one machine, with a GPU or without
 COPIES = 4  # of the calls, that the stages hold between them
 
 
