@@ -20,6 +20,7 @@ from plinkmdr.cohort.record import Cohort
 from plinkmdr.design import build_design
 from plinkmdr.design.missing import MISSING_EXPOSURE, MISSING_GENOTYPE
 from plinkmdr.design.rules import check_design
+from plinkmdr.design.uneven import warn_of_uneven
 from plinkmdr.errors import InputError, OpenError, UsageError
 from plinkmdr.inference.replication import replicate, row_cells, row_classes
 from plinkmdr.options import Options
@@ -49,6 +50,9 @@ def apply_models(results: Results, options: Options, held: Held) -> Replication:
     design = build_design(cohort, _design_options(results, cohort, options))
     levels = [tuple(factor["levels"]) for factor in factors]
     if results["options"]["missing_geno"] == "level":
+        if not options.family_design and cohort.matched_set is None:  # whose sides lack the same calls
+            cluster = np.zeros(len(cohort.outcome), np.int64) if cohort.cluster is None else cohort.cluster
+            warn_of_uneven(cohort.calls, cohort, cluster)
         design = replace(design, calls=_missing_as_level(design.calls, factors))
         everyone = replace(everyone, calls=_missing_as_level(everyone.calls, factors))
     design = replace(design, factor_levels=levels)

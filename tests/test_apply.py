@@ -113,6 +113,18 @@ def test_its_own_cells_with_any_outcome(tmp_path, monkeypatch, flags):
     assert_own_cells(found, apply(found, study, "--mperm 19", "" if "level" in flags else flags))
 
 
+@pytest.mark.parametrize("flags", ["", "--pheno trait"])
+def test_a_model_with_a_missing_level_warns_of_calls_that_follow_the_outcome(tmp_path, monkeypatch, flags):
+    study = draw(tmp_path, 1)
+    monkeypatch.chdir(tmp_path)
+    found = search(study, "--order 1-2 --missing-geno level", flags)
+    assert "follow the outcome" not in said(apply(found, study, "--mperm 19", flags))
+    calls = study.calls.copy()
+    calls[0, (study.samples.phenotype == "2") & (np.arange(N) % 3 == 0)] = -1
+    uneven = write_study(tmp_path, study.samples, VARIANTS, calls)
+    assert "such as rs0, missing calls follow the outcome" in said(apply(found, uneven, "--mperm 19", flags))
+
+
 def test_statistics_in_new_people(discovery, tmp_path):
     study = draw(tmp_path, 2)
     applied = apply(discovery[1], study)

@@ -1,6 +1,7 @@
 """Designs of unrelated people and matched sets: rows, folds, weights, replicates and missing calls."""
 
 import logging
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -409,6 +410,40 @@ def test_calls_missing_at_random_are_left_alone(seed):
 def test_settings_that_uneven_missing_calls_mislead_get_a_warning(options, caplog):
     build(uneven_cohort(), **options)
     assert ("At 2 factors, such as SNP1" in caplog.text) == bool(options)
+
+
+def trait_cohort(seed, lost, variants=4, n=2000):
+    """A skewed trait, higher in centre 1. A call fails with the chance lost(quantile in centre, centre)."""
+    rng = np.random.default_rng(seed)
+    own, centre, calls = rng.lognormal(size=n), np.arange(n) % 2, rng.integers(3, size=(variants, n))
+    calls[rng.random(calls.shape) < lost(own.argsort().argsort() / n, centre)] = MISSING
+    return Cohort.from_arrays(calls, own + 3 * centre, kind="quantitative"), centre
+
+
+@pytest.mark.parametrize("treatment", ["skip", "level", "impute"])
+@pytest.mark.parametrize(
+    ("lost", "variants", "factors"),
+    [
+        (lambda below, _: np.outer([1, 1, 0, 0], 0.2 * (below > 0.75)) + 0.01, 4, 2),
+        (lambda below, centre: np.outer([1, 0, 0, 0], 0.2 * ((below > 0.5) == centre)) + 0.01, 4, 1),
+        (lambda below, _: 0.01 + 0.004 * below, 300, 300),
+    ],
+    ids=["in high values", "opposite ways by centre", "a little at every factor"],
+)
+def test_a_trait_gets_the_same_warning(treatment, lost, variants, factors, caplog):
+    cohort, centre = trait_cohort(1, lost, variants)
+    build(replace(cohort, cluster=centre), missing_geno=treatment)
+    assert bool(re.search(f"At {factors} factors?, such as SNP1,", caplog.text)) == (treatment != "skip")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_trait_gets_no_warning_for_calls_that_follow_only_what_is_adjusted_for(seed, caplog):
+    cohort, centre = trait_cohort(seed, lambda _, centre: 0.005 + 0.04 * centre, variants=200)
+    for known in {"cluster": centre}, {"covariates": {"centre": 1.0 * centre}}:
+        build(replace(cohort, **known), missing_geno="level")
+    assert "follow the outcome" not in caplog.text
+    build(cohort, missing_geno="level")
+    assert "follow the outcome" in caplog.text
 
 
 @pytest.mark.parametrize(("cases", "warned"), [(49, True), (50, False), (52, True)])

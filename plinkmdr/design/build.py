@@ -13,7 +13,7 @@ from plinkmdr.design.missing import treat_missing
 from plinkmdr.design.pairs import pair_rows
 from plinkmdr.design.pedigree import refuse_relatives
 from plinkmdr.design.record import Design
-from plinkmdr.design.rows import Rows, matched_rows, mixed, number_groups, unrelated_rows
+from plinkmdr.design.rows import Rows, indicators, matched_rows, mixed, number_groups, unrelated_rows
 from plinkmdr.design.rules import check_design, removes_main_effects
 from plinkmdr.design.weights import balanced_weights, centred_weights, resampled_weights, threshold_for
 from plinkmdr.errors import InputError
@@ -99,7 +99,7 @@ def _unrelated(cohort: Cohort, rows: Rows, folds: Folds, options: Options, seed:
         "class_weight": class_weight,
         "threshold": threshold_for(options, class_weight),
         "recentre": not plain_accuracy and options.threshold is None,
-        "terms": None if rows.cluster is None else _indicators(rows.cluster),
+        "terms": None if rows.cluster is None else indicators(rows.cluster),
     }
 
 
@@ -131,11 +131,11 @@ def _adjusted(cohort: Cohort, rows: Rows, folds: Folds, interaction: bool, seed:
     from plinkmdr.design.adjusted import residual_labellings
 
     columns = [np.empty((len(rows), 0)), *(values[rows.sample] for values in cohort.covariates.values())]
-    terms = np.column_stack(columns if rows.cluster is None else [*columns, _indicators(rows.cluster)])
+    terms = np.column_stack(columns if rows.cluster is None else [*columns, indicators(rows.cluster)])
     regressors = terms
     if not folds.blind:
         logger.info("The folds of --folds may have been dealt by outcome, so they are a covariate too.")
-        regressors = np.column_stack([terms, _indicators(folds.row_fold)])
+        regressors = np.column_stack([terms, indicators(folds.row_fold)])
     main_effects = rows.calls if interaction else None
     labellings = residual_labellings(
         rows.outcome, cohort.kind, regressors, main_effects, seed, rows.cluster, memory, rows.calls
@@ -152,12 +152,7 @@ def _cluster_terms(cluster: np.ndarray) -> Fields:
     """How P_INT is to allow for clusters."""
     if cluster.max() + 1 > min(len(cluster) / SMALL_CLUSTER, MANY_CLUSTERS):
         return {"row_stratum": cluster}
-    return {"terms": _indicators(cluster)}
-
-
-def _indicators(group: np.ndarray) -> np.ndarray:
-    """float64[row, term]: a term for each group but the first."""
-    return (group[:, None] == np.arange(1, group.max() + 1)).astype(float)
+    return {"terms": indicators(cluster)}
 
 
 def _name(cohort: Cohort, rows: Rows, options: Options) -> str:

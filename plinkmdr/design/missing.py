@@ -28,7 +28,7 @@ def treat_missing(cohort: Cohort, rows: Rows, options: Options) -> tuple[np.ndar
         _blank_strata(calls, rows.stratum)
     incomplete = np.flatnonzero(calls.min(axis=1) == MISSING)
     cluster = np.zeros(len(rows), np.int64) if rows.cluster is None else rows.cluster
-    if cohort.kind != "quantitative" and rows.stratum is None:
+    if rows.stratum is None:
         mend_uneven(calls, cohort, cluster, options)
     if options.missing_geno == "level":
         for factor in incomplete:

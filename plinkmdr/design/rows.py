@@ -37,6 +37,11 @@ def number_groups(*keys: np.ndarray) -> np.ndarray:
     return np.unique(combined, return_inverse=True)[1]
 
 
+def indicators(group: np.ndarray) -> np.ndarray:
+    """float64[row, term]: a term for each group but the first."""
+    return (group[:, None] == np.arange(1, group.max() + 1)).astype(float)
+
+
 def mixed(outcome: np.ndarray, group: np.ndarray) -> np.ndarray:
     """bool[group]: whether a group's rows differ in outcome."""
     some = np.zeros(group.max() + 1)

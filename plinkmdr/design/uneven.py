@@ -11,7 +11,7 @@ import numpy as np
 
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.regression import COLLINEAR, one_thread, span, standard_terms
-from plinkmdr.design.rows import number_groups
+from plinkmdr.design.rows import indicators, number_groups
 from plinkmdr.design.rules import removes_main_effects
 from plinkmdr.options import Options
 from plinkmdr.records import MISSING
@@ -27,25 +27,28 @@ RATE_STEP = 0.02  # people are alike if their covariates predict the same missin
 
 def mend_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray, options: Options) -> None:
     """Even out calls[factor, sample] among classes, in place, or warn if the options leave no way to."""
-    recentred = options.missing_geno == "skip" and options.threshold is None and options.fitness == "balanced"
-    plain = recentred and not (cluster.any() or cohort.covariates or removes_main_effects(cohort, options))
-    label, incomplete = cohort.outcome.astype(np.int64), np.flatnonzero(calls.min(axis=1) == MISSING).tolist()
-    if not incomplete:
+    if options.missing_geno != "skip" or options.threshold is not None or options.fitness != "balanced":
+        warn_of_uneven(calls, cohort, cluster)
+    elif cohort.kind != "quantitative" and (incomplete := _incomplete(calls)):
+        plain = not (cluster.any() or cohort.covariates or removes_main_effects(cohort, options))
+        uneven, alike = _following_classes(calls, incomplete, cohort, cluster, plain)
+        if uneven:
+            _even_out(calls, uneven, cohort.outcome.astype(np.int64), alike)
+
+
+def warn_of_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray) -> None:
+    """For analyses that do not skip missing calls and re-centre the rest."""
+    if not (incomplete := _incomplete(calls)):
         return
-    uneven = [] if plain else _uneven(calls, incomplete, label, cluster)
-    if cohort.covariates and (uneven or _spare_the_few(calls, incomplete, label, cluster)):
-        missing_rate = _lost(calls, uneven or incomplete) / len(uneven or incomplete)
-        cluster = number_groups(cluster, *_predicted_rates(missing_rate, label, cohort))
-        uneven = _uneven(calls, incomplete, label, cluster)
-    if _spare_the_few(calls, incomplete, label, cluster):
-        uneven = incomplete
-    if uneven and recentred:
-        _even_out(calls, uneven, label, cluster)
-    elif uneven:
+    if cohort.kind == "quantitative":
+        uneven = _following_trait(calls, incomplete, cohort, cluster)
+    else:
+        uneven, _ = _following_classes(calls, incomplete, cohort, cluster, plain=False)
+    if uneven:
         logger.warning(
             f"At {counted(len(uneven), 'factor')}, such as {cohort.factor_names[uneven[0]]}, missing calls "
-            "follow the outcome, and these settings mistake that for association. Use --missing-geno skip, "
-            "without --threshold or --fitness accuracy."
+            "follow the outcome, and these settings mistake that for association. Search with "
+            "--missing-geno skip, and without --threshold or --fitness accuracy."
         )
 
 
@@ -56,11 +59,8 @@ def uneven_terms(calls: np.ndarray, residual: np.ndarray, x: np.ndarray) -> np.n
     each side apart, so it leaves no trace of x in the called rows.
     """
     terms = []
-    surprise = -np.log(ALPHA)  # uncorrected, since a needless term does no harm
     for lost in (factor == MISSING for factor in calls if factor.min() == MISSING):
-        scores = span((x[:, lost] * residual[lost]).T, COLLINEAR * residual.var()).sum(axis=0)
-        df = len(scores)
-        if scores @ scores > df + 2 * np.sqrt(df * surprise) + 2 * surprise:  # Laurent and Massart's bound
+        if _departs(residual, x, lost, ALPHA):  # uncorrected, since a needless term does no harm
             fits = [np.linalg.lstsq(x[:, side].T, residual[side], rcond=None)[0] for side in (lost, ~lost)]
             gap = (fits[0] - fits[1]) @ x * lost
             terms.append(gap / gap.std())
@@ -74,12 +74,61 @@ def call_rate_groups(calls: np.ndarray, residual: np.ndarray) -> np.ndarray:
 
     Permuting within them keeps the spread of the called rows, which for a skewed trait is not everyone's.
     """
-    lost = _lost(calls, np.flatnonzero(calls.min(axis=1) == MISSING).tolist())
-    scores = (lost - lost.mean()) * residual
-    if abs(scores.sum()) <= POOLED_Z * np.linalg.norm(scores):
+    lost = _lost(calls, _incomplete(calls))
+    if not _rates_follow(lost, residual):
         return np.zeros_like(lost)
     logger.info("Call rates follow the trait, so replicates permute it among people of like call rate.")
     return np.searchsorted(np.quantile(lost, [0.25, 0.5, 0.75]), lost)
+
+
+def _following_classes(
+    calls: np.ndarray, incomplete: list[int], cohort: Cohort, cluster: np.ndarray, plain: bool
+) -> tuple[list[int], np.ndarray]:
+    """The factors to even out, and groups of like people. In a `plain` design, re-centring mends most."""
+    label = cohort.outcome.astype(np.int64)
+    uneven = [] if plain else _uneven(calls, incomplete, label, cluster)
+    if cohort.covariates and (uneven or _spare_the_few(calls, incomplete, label, cluster)):
+        missing_rate = _lost(calls, uneven or incomplete) / len(uneven or incomplete)
+        cluster = number_groups(cluster, *_predicted_rates(missing_rate, label, cohort))
+        uneven = _uneven(calls, incomplete, label, cluster)
+    return incomplete if _spare_the_few(calls, incomplete, label, cluster) else uneven, cluster
+
+
+def _following_trait(
+    calls: np.ndarray, incomplete: list[int], cohort: Cohort, cluster: np.ndarray
+) -> list[int]:
+    """The factors whose missing calls follow a trait's residuals; or all, if only people's call rates do.
+
+    The residuals are ranked, since a skewed trait's own are far from normal in the tail that is tested.
+    """
+    with one_thread():
+        terms = standard_terms(np.column_stack([*cohort.covariates.values(), indicators(cluster)]))
+        x = np.vstack([np.ones(len(terms)), terms.T])
+
+        def residual(values: np.ndarray) -> np.ndarray:
+            return values - x @ values @ x / len(values)
+
+        rounded = (residual(cohort.outcome) / cohort.outcome.std()).round(9)  # so that ties stay tied
+        _, value, ties = np.unique(rounded, return_inverse=True, return_counts=True)
+        rank, alpha = residual((ties.cumsum() - ties / 2)[value]), ALPHA / len(incomplete)
+        uneven = [factor for factor in incomplete if _departs(rank, x, calls[factor] == MISSING, alpha)]
+    return uneven or (incomplete if _rates_follow(_lost(calls, incomplete), rank) else [])
+
+
+def _departs(residual: np.ndarray, x: np.ndarray, lost: np.ndarray, alpha: float) -> bool:
+    """Whether the lost rows' residuals follow x[term, row], by Laurent and Massart's bound on chi-square."""
+    scores = span((x[:, lost] * residual[lost]).T, COLLINEAR * residual.var()).sum(axis=0)
+    df, surprise = len(scores), -np.log(alpha)
+    return scores @ scores > df + 2 * np.sqrt(df * surprise) + 2 * surprise
+
+
+def _rates_follow(lost: np.ndarray, residual: np.ndarray) -> bool:
+    scores = (lost - lost.mean()) * residual
+    return abs(scores.sum()) > POOLED_Z * np.linalg.norm(scores)
+
+
+def _incomplete(calls: np.ndarray) -> list[int]:
+    return np.flatnonzero(calls.min(axis=1) == MISSING).tolist()
 
 
 def _lost(calls: np.ndarray, factors: list[int]) -> np.ndarray:
