@@ -3,7 +3,6 @@
 import logging
 import sys
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -18,12 +17,12 @@ from plinkmdr.design.regression import (
     information,
     one_thread,
     pseudo_inverse,
-    standard_terms,
+    regressors,
+    term_levels,
 )
 from plinkmdr.design.rows import number_groups
 from plinkmdr.design.uneven import call_rate_groups, uneven_terms
 from plinkmdr.errors import InputError, UsageError
-from plinkmdr.records import MISSING
 from plinkmdr.wording import counted
 
 logger = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ def residual_labellings(
     allows for the missing calls of searched[factor, row]. `memory` is in bytes.
     """
     n_rows, n_covariates = len(outcome), 0 if terms is None else terms.shape[1]
-    n_terms = 1 + n_covariates + sum(len(_levels(factor)) for factor in (() if calls is None else calls))
+    n_terms = 1 + n_covariates + sum(len(term_levels(factor)) for factor in (() if calls is None else calls))
     cure = _FEWER_COVARIATES if calls is None else _FEWER_CANDIDATES
     limit, limit_name = n_rows // 2, "half the people"
     if kind == "binary":
@@ -80,26 +79,6 @@ def residual_labellings(
         return _linear(
             outcome, x, terms, searched, seed, np.zeros(n_rows, int) if cluster is None else cluster
         )
-
-
-def regressors(n_rows: int, terms: np.ndarray | None, calls: np.ndarray | None) -> np.ndarray:
-    """float64[term, row]: an intercept, the covariates and the main effects, of at most unit variance."""
-    covariates = () if terms is None else standard_terms(terms).T
-    main_effects = () if calls is None else chain.from_iterable(map(_main_effects, calls))
-    return np.fromiter(chain([np.ones(n_rows)], covariates, main_effects), (float, n_rows))
-
-
-def _levels(calls: np.ndarray) -> np.ndarray:
-    """Those that get a term: all that occur, but the commonest."""
-    count = np.bincount(calls[calls != MISSING], minlength=1)
-    count[count.argmax()] = 0
-    return np.flatnonzero(count)
-
-
-def _main_effects(calls: np.ndarray) -> np.ndarray:
-    """float64[term, row]: centred, so that a missing call, at 0, takes the called rows' mean."""
-    called, at_level = calls != MISSING, calls == _levels(calls)[:, None]
-    return (at_level - at_level.sum(axis=1, keepdims=True) / max(called.sum(), 1)) * called
 
 
 def _linear(

@@ -7,7 +7,7 @@ import numpy as np
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.draws import uniforms_for
 from plinkmdr.design.rows import Rows, sex_linked
-from plinkmdr.design.uneven import mend_uneven
+from plinkmdr.design.uneven import incomplete_factors, mend_uneven
 from plinkmdr.errors import InputError
 from plinkmdr.options import Options
 from plinkmdr.records import MISSING
@@ -26,7 +26,7 @@ def treat_missing(cohort: Cohort, rows: Rows, options: Options) -> tuple[np.ndar
         _blank_unknown_sex(calls, cohort, rows)
     if rows.stratum is not None:
         _blank_strata(calls, rows.stratum)
-    incomplete = np.flatnonzero(calls.min(axis=1) == MISSING)
+    incomplete = incomplete_factors(calls)
     cluster = np.zeros(len(rows), np.int64) if rows.cluster is None else rows.cluster
     if rows.stratum is None:
         mend_uneven(calls, cohort, cluster, options)

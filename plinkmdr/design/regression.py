@@ -4,9 +4,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from plinkmdr.records import MISSING
 
 # Separation sends coefficients to infinity, and their information to zero. Adding RIDGE to the information
 # keeps Newton's steps finite without moving the maximum.
@@ -48,6 +51,26 @@ def standard_terms(terms: np.ndarray) -> np.ndarray:
     varied = terms[:, np.ptp(terms, axis=0) > 0]
     centred = varied - varied.mean(axis=0)
     return span(centred / np.linalg.norm(centred, axis=0), COLLINEAR**1.5) * np.sqrt(len(terms))
+
+
+def regressors(n_rows: int, terms: np.ndarray | None, calls: np.ndarray | None) -> np.ndarray:
+    """float64[term, row]: an intercept, the covariates and the main effects, of at most unit variance."""
+    covariates = () if terms is None else standard_terms(terms).T
+    main_effects = () if calls is None else chain.from_iterable(map(_main_effects, calls))
+    return np.fromiter(chain([np.ones(n_rows)], covariates, main_effects), (float, n_rows))
+
+
+def term_levels(calls: np.ndarray) -> np.ndarray:
+    """Those that get a term: all that occur, but the commonest."""
+    count = np.bincount(calls[calls != MISSING], minlength=1)
+    count[count.argmax()] = 0
+    return np.flatnonzero(count)
+
+
+def _main_effects(calls: np.ndarray) -> np.ndarray:
+    """float64[term, row]: centred, so that a missing call, at 0, takes the called rows' mean."""
+    called, at_level = calls != MISSING, calls == term_levels(calls)[:, None]
+    return (at_level - at_level.sum(axis=1, keepdims=True) / max(called.sum(), 1)) * called
 
 
 def pseudo_inverse(gram: np.ndarray, total: float) -> tuple[np.ndarray, int]:

@@ -10,7 +10,7 @@ import logging
 import numpy as np
 
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design.regression import COLLINEAR, one_thread, span, standard_terms
+from plinkmdr.design.regression import COLLINEAR, one_thread, regressors, span, standard_terms
 from plinkmdr.design.rows import indicators, number_groups
 from plinkmdr.design.rules import removes_main_effects
 from plinkmdr.options import Options
@@ -25,11 +25,16 @@ SPARED_VARIANCE = 0.005  # the average factor's missing calls may add this share
 RATE_STEP = 0.02  # people are alike if their covariates predict the same missing rates, to this step
 
 
+def incomplete_factors(calls: np.ndarray) -> list[int]:
+    """The factors that have a missing call."""
+    return np.flatnonzero(calls.min(axis=1) == MISSING).tolist()
+
+
 def mend_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray, options: Options) -> None:
     """Even out calls[factor, sample] among classes, in place, or warn if the options leave no way to."""
     if options.missing_geno != "skip" or options.threshold is not None or options.fitness != "balanced":
         warn_of_uneven(calls, cohort, cluster)
-    elif cohort.kind != "quantitative" and (incomplete := _incomplete(calls)):
+    elif cohort.kind != "quantitative" and (incomplete := incomplete_factors(calls)):
         plain = not (cluster.any() or cohort.covariates or removes_main_effects(cohort, options))
         uneven, alike = _following_classes(calls, incomplete, cohort, cluster, plain)
         if uneven:
@@ -38,7 +43,7 @@ def mend_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray, options:
 
 def warn_of_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray) -> None:
     """For analyses that do not skip missing calls and re-centre the rest."""
-    if not (incomplete := _incomplete(calls)):
+    if not (incomplete := incomplete_factors(calls)):
         return
     if cohort.kind == "quantitative":
         uneven = _following_trait(calls, incomplete, cohort, cluster)
@@ -59,7 +64,7 @@ def uneven_terms(calls: np.ndarray, residual: np.ndarray, x: np.ndarray) -> np.n
     each side apart, so it leaves no trace of x in the called rows.
     """
     terms = []
-    for lost in (factor == MISSING for factor in calls if factor.min() == MISSING):
+    for lost in (calls[factor] == MISSING for factor in incomplete_factors(calls)):
         if _departs(residual, x, lost, ALPHA):  # uncorrected, since a needless term does no harm
             fits = [np.linalg.lstsq(x[:, side].T, residual[side], rcond=None)[0] for side in (lost, ~lost)]
             gap = (fits[0] - fits[1]) @ x * lost
@@ -74,7 +79,7 @@ def call_rate_groups(calls: np.ndarray, residual: np.ndarray) -> np.ndarray:
 
     Permuting within them keeps the spread of the called rows, which for a skewed trait is not everyone's.
     """
-    lost = _lost(calls, _incomplete(calls))
+    lost = _lost(calls, incomplete_factors(calls))
     if not _rates_follow(lost, residual):
         return np.zeros_like(lost)
     logger.info("Call rates follow the trait, so replicates permute it among people of like call rate.")
@@ -102,8 +107,9 @@ def _following_trait(
     The residuals are ranked, since a skewed trait's own are far from normal in the tail that is tested.
     """
     with one_thread():
-        terms = standard_terms(np.column_stack([*cohort.covariates.values(), indicators(cluster)]))
-        x = np.vstack([np.ones(len(terms)), terms.T])
+        x = regressors(
+            len(cluster), np.column_stack([*cohort.covariates.values(), indicators(cluster)]), None
+        )
 
         def residual(values: np.ndarray) -> np.ndarray:
             return values - x @ values @ x / len(values)
@@ -125,10 +131,6 @@ def _departs(residual: np.ndarray, x: np.ndarray, lost: np.ndarray, alpha: float
 def _rates_follow(lost: np.ndarray, residual: np.ndarray) -> bool:
     scores = (lost - lost.mean()) * residual
     return abs(scores.sum()) > POOLED_Z * np.linalg.norm(scores)
-
-
-def _incomplete(calls: np.ndarray) -> list[int]:
-    return np.flatnonzero(calls.min(axis=1) == MISSING).tolist()
 
 
 def _lost(calls: np.ndarray, factors: list[int]) -> np.ndarray:

@@ -6,9 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design.adjusted import regressors
 from plinkmdr.design.record import Design
-from plinkmdr.design.regression import fit_logistic, information, one_thread, pseudo_inverse
+from plinkmdr.design.regression import fit_logistic, information, one_thread, pseudo_inverse, regressors
 from plinkmdr.engine.record import UNCLASSIFIED, Fit, Model
 from plinkmdr.inference.counts import Row, RowCounter
 from plinkmdr.inference.interaction import test_interactions

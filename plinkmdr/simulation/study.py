@@ -162,17 +162,17 @@ def _families(
     maf = np.tile(risk.model.mafs, len(risk.shares))
     calls = np.empty((len(maf), n, 2 + n_children), np.int8)
     outcome = np.full((n, 2 + n_children), np.nan)
-    todo = np.arange(n)
-    while len(todo):
-        first = risk.draw(len(todo), True, rng)
+    pending = np.arange(n)
+    while len(pending):
+        first = risk.draw(len(pending), True, rng)
         paternal = rng.random(first.shape) < first / 2
         passed = np.stack([paternal, first - paternal], -1)
         kept = rng.random(passed.shape) < maf[:, None, None]
         family = _family_calls(np.stack([passed, kept], -1), n_children, rng)
-        affected = rng.random((len(todo), n_children)) < risk.of(family[..., 2:])
+        affected = rng.random((len(pending), n_children)) < risk.of(family[..., 2:])
         affected[:, 0] = True
-        calls[:, todo], outcome[todo, 2:] = family, affected
-        todo = todo[affected.all(1) & (n_children > 1)]
+        calls[:, pending], outcome[pending, 2:] = family, affected
+        pending = pending[affected.all(1) & (n_children > 1)]
     return calls.reshape(len(maf), outcome.size), outcome.ravel()
 
 
