@@ -8,7 +8,7 @@ from plinkmdr import engine, files
 from plinkmdr.cohort import load_cohort, make_store
 from plinkmdr.cohort.people import NOTHING_HELD, Held
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design import build_design, write_tucc
+from plinkmdr.design import build_design, tucc_files
 from plinkmdr.design.record import Design
 from plinkmdr.engine.pieces import Here, Runner
 from plinkmdr.engine.record import Scan
@@ -17,7 +17,7 @@ from plinkmdr.errors import UsageError
 from plinkmdr.inference.result import Result, make_result, permutation_tests
 from plinkmdr.options import Options
 from plinkmdr.reports.log import listening
-from plinkmdr.reports.outputs import claim, write_reports
+from plinkmdr.reports.outputs import claim, outputs_of, write_reports
 from plinkmdr.reports.progress import duration, progress_bar
 from plinkmdr.reports.results_json import read_results
 from plinkmdr.saving import Checkpoint, withdraw_piece
@@ -34,7 +34,9 @@ def run(options: Options, held: Held = NOTHING_HELD) -> Result | None:
         if options.make_store:
             make_store(options, held)
         elif options.tucc:
-            write_tucc(load_cohort(options, held=held), options)
+            written = tucc_files(load_cohort(options, held=held), options)
+            outputs_of(options).replace(written)
+            logger.info("--tucc: %s written.", " + ".join(written))
         elif options.apply:
             from plinkmdr.apply import apply_models
             from plinkmdr.reports.replication import write_replication
@@ -58,6 +60,7 @@ def _search_job(options: Options, held: Held) -> Result | None:
         result = None
         checkpoint.write_piece(work)
     else:
+        checkpoint.save(work)  # the reports may take long, or fill the disk
         result = make_result(cohort, design, options, scans, log)
         write_reports(result)
     files.remove([options.progress_file])

@@ -32,21 +32,29 @@ def atomic(path: str | Path) -> Iterator[Path]:
             partial.unlink()
 
 
-def write_texts(texts: Mapping[str, str | bytes]) -> None:
-    """Write each text to its path. None appears before all are on disk, and the first appears last."""
+def encoded(text: str | bytes) -> bytes:
+    return text.encode(errors="backslashreplace") if isinstance(text, str) else text
+
+
+def write_texts(texts: Mapping[str, str | bytes], replacing: Iterable[str] = ()) -> None:
+    """Write each text to its path. Nothing changes before all are on disk, and the first appears last."""
     with ExitStack() as stack:
         for path, text in texts.items():
-            content = text.encode(errors="backslashreplace") if isinstance(text, str) else text
-            stack.enter_context(atomic(path)).write_bytes(content)
+            stack.enter_context(atomic(path)).write_bytes(encoded(text))
+        remove(replacing)
 
 
 def remove(paths: Iterable[str | Path]) -> None:
-    """Remove earlier outputs, and what a killed run left of them."""
+    for path in filter(os.path.lexists, paths):
+        with writing(path):
+            os.unlink(path)
+
+
+def remove_partials(paths: Iterable[str]) -> None:
+    """Remove what a killed run left of these files."""
     for path in map(Path, paths):
         with writing(path):
-            for stale in (path, *path.parent.glob(f".{glob.escape(path.name)}.*.partial")):
-                if os.path.lexists(stale):
-                    stale.unlink(missing_ok=True)  # another piece of a job array may be clearing it too
+            remove(path.parent.glob(f".{glob.escape(path.name)}.*.partial"))
 
 
 def same_file(one: str | Path, other: str | Path) -> bool:

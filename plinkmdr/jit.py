@@ -15,14 +15,44 @@ _FILES = sorted(Path(__file__).parent.glob("engine/kernels/*.py"))
 _KERNELS = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 
-def jit(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile on first use, release the GIL, and keep the code on disk if there is a place to write."""
-    function.__qualname__ += f"_{_KERNELS}"  # which names its files in the cache
-    kernel = numba.njit(function, nogil=True, error_model="numpy", **options)
+class _Forgiving:
+    """A kernel's cache on disk, whose faults cost only a compile."""
+
+    def __init__(self, cache: Any) -> None:
+        self._cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        return self._attempt(self._cache.load_overload, arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        self._attempt(self._cache.save_overload, arguments)
+
+    def _attempt(self, action: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        try:
+            return action(*arguments)
+        except Exception:  # unpickling a damaged file can raise anything
+            # numba lists an entry before it writes it, so the index may now name an older kernel's file.
+            with suppress(OSError):
+                os.unlink(self._cache._cache_file._index_path)
+            return None
+
+
+def cached(kernel: Any) -> Any:
+    """Keep a kernel's code on disk, if there is a place to write."""
     if not os.environ.get("PLINKMDR_NO_CACHE"):
         with suppress(RuntimeError):  # a read-only install with a read-only home
             kernel.enable_caching()
+            kernel._cache = _Forgiving(kernel._cache)
     return kernel
+
+
+def jit(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile on first use, and release the GIL."""
+    function.__qualname__ += f"_{_KERNELS}"  # which names its files in the cache
+    return cached(numba.njit(function, nogil=True, error_model="numpy", **options))
 
 
 # For functions that only kernels call, and that allocate nothing.

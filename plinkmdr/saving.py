@@ -153,27 +153,27 @@ class Checkpoint:
         """Save about once a minute, and when the block is stopped."""
         last = time.monotonic()
 
-        def save() -> bool:
-            try:
-                self._write(self.path, search)
-            except WriteError as error:  # no reason to give up the search
-                logger.warning("Progress is not saved. %s", error)
-                return False
-            return True
-
         def save_if_due() -> None:
             nonlocal last
             if time.monotonic() - last >= SAVE_SECONDS:
-                save()
+                self.save(search)
                 last = time.monotonic()
 
         search.after_piece = save_if_due
         try:
             yield
         except BaseException:
-            if search.pieces and save():
+            if search.pieces and self.save(search):
                 logger.info("Progress saved to %s. The same command carries on from there.", self.path)
             raise
+
+    def save(self, search: Search) -> bool:
+        try:
+            self._write(self.path, search)
+        except WriteError as error:  # no reason to give up the search
+            logger.warning("Progress is not saved. %s", error)
+            return False
+        return True
 
     def write_piece(self, search: Search) -> None:
         self._write(self.options.job_prefix, search)

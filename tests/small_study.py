@@ -10,8 +10,8 @@ import pytest
 
 from plinkmdr.cohort import load_cohort
 from plinkmdr.options import Options
-from plinkmdr.readers.fileset import write_bed
 from plinkmdr.records import Samples, Variants
+from tests.writing import write_bed
 
 
 def texts(values):

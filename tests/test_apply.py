@@ -266,7 +266,7 @@ def test_a_model_that_lacks_a_variant(discovery, tmp_path):
 
     other = write_study(tmp_path, study.samples, replace(VARIANTS, a2=texts("CTTC")), study.calls)
     assert "Cannot apply rs0|rs1: rs0 has other alleles" in said(apply(found, other, code=3))
-    assert not pair.exists()
+    assert "are an earlier run's" in said(pair)
 
 
 def test_a_variant_that_is_monomorphic_here(discovery, tmp_path):

@@ -9,9 +9,9 @@ from plinkmdr.cohort import load_cohort, make_store
 from plinkmdr.cohort.people import Held
 from plinkmdr.errors import InputError, NoVariantsError, UsageError
 from plinkmdr.options import Options
-from plinkmdr.readers.fileset import write_vcf
 from plinkmdr.records import Sites
 from tests.small_study import markers, people, plain, random_calls, write_study
+from tests.writing import write_vcf
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from plinkmdr import engine
 from plinkmdr.cohort import load_cohort
 from plinkmdr.design import build_design
 from plinkmdr.options import Options
-from plinkmdr.readers.fileset import write_bed, write_vcf
 from plinkmdr.records import MISSING
 from tests.command import plinkmdr, read_table, table_bytes
 from tests.genotype_files import tool
 from tests.populations import nuclear, population
+from tests.writing import write_bed, write_vcf
 
 
 def rows_of(path):

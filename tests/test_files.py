@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from plinkmdr.engine.batch import Batch
+from plinkmdr.jobs import prefix
 from plinkmdr.reports import page
 from tests.command import TABLES, plinkmdr
 
@@ -31,9 +32,13 @@ def outputs():
     return set(os.listdir()) - INPUTS
 
 
-def test_a_run_leaves_no_earlier_report_and_touches_nothing_else():
-    others = {"o[1].h5", "o[1].mdr.notes", "o1.mdr", ".o1.mdr.7.partial"}
-    for name in (*others, "o[1].mdr.html", "o[1].mdr.apply", "o[1].mdr.null.png", ".o[1].mdr.7.partial"):
+def reports():
+    return {path.name: path.read_bytes() for path in Path().glob("plinkmdr.mdr*")}
+
+
+def test_a_run_replaces_a_searchs_reports_and_touches_nothing_else():
+    others = {"o[1].mdr.apply", "o[1].h5", "o[1].mdr.notes", "o1.mdr", ".o1.mdr.7.partial"}
+    for name in (*others, "o[1].mdr.html", "o[1].mdr.null.png", ".o[1].mdr.7.partial"):
         Path(name).write_text("earlier")
     assert plinkmdr(QUICK, "--out o[1]") == 0
     assert outputs() == others | {f"o[1]{suffix}" for suffix in (*TABLES, ".mdr.json", ".log")}
@@ -44,7 +49,6 @@ def test_a_run_leaves_no_earlier_report_and_touches_nothing_else():
     [("--pheno absent", 2), ("--pheno study.bim", 3), ("--chr 22", 12), ("--keep nobody", 11)],
 )
 def test_bad_input_gets_one_line_and_leaves_only_the_log(flags, code, capsys):
-    Path("plinkmdr.mdr").write_text("earlier")
     Path("nobody").write_text("".join(Path("study.fam").read_text().splitlines(keepends=True)[:3]))
     assert plinkmdr(QUICK, flags, "--remove nobody") == code
     error = capsys.readouterr().err.splitlines()[-1]
@@ -56,7 +60,7 @@ def test_bad_input_gets_one_line_and_leaves_only_the_log(flags, code, capsys):
     ("flags", "name"),
     [
         ("--mdr-file", "out.mdr"),
-        ("--bfile study --apply", "out.mdr.json"),
+        ("--bfile study --apply", "out.mdr.apply"),
         ("--bfile study --extract", "out.mdr.snps"),
         ("--bfile study --keep", "out.mdr.folds"),
         ("--bfile study --gwas other", "out.log"),
@@ -93,7 +97,7 @@ def test_the_last_runs_folds_can_be_used_again_and_stay_as_they_are():
 def test_outputs_are_not_written_through_links():
     Path("precious").write_text("precious")
     os.symlink("precious", "plinkmdr.log")
-    os.link("precious", "plinkmdr.mdr")
+    os.link("precious", "plinkmdr.mdr.top")
     assert plinkmdr(QUICK) == 0
     assert Path("precious").read_text() == "precious"
 
@@ -109,24 +113,28 @@ def test_an_unwritable_prefix_is_noticed_before_any_input_is_read(out, capsys):
 
 
 @pytest.mark.parametrize("room", [0, 300, 3000, 40_000])
-def test_a_full_disk_leaves_no_report(room, capsys):
+def test_a_full_disk_keeps_the_earlier_reports(room, capsys):
     """A limit on file size makes the log, the store or the largest table fail part-way."""
     assert plinkmdr(QUICK) == 0
+    before = reports()
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
         code = plinkmdr(QUICK.replace("20", "1000"))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert code == 6 and capsys.readouterr().err.startswith("Error: Cannot write ")
-    assert outputs() == {"plinkmdr.log"}
+    assert code == 6 and capsys.readouterr().err.splitlines()[-1].startswith("Error: Cannot write ")
+    assert reports() == before and outputs() <= {*before, "plinkmdr.log", "plinkmdr.progress"}
 
 
 @pytest.mark.parametrize(("owner", "name"), [(Batch, "screen"), (page, "render"), (Path, "write_bytes")])
 def test_ctrl_c_leaves_no_report(owner, name, monkeypatch):
     monkeypatch.setattr(owner, name, lambda *arguments: signal.raise_signal(signal.SIGINT))
     assert plinkmdr(QUICK.replace("--no-html", "" if owner is page else "--no-html")) == 130
-    assert outputs() == {"plinkmdr.log"} and "End time" not in Path("plinkmdr.log").read_text()
+    assert (
+        outputs() - {"plinkmdr.progress"} == {"plinkmdr.log"}
+        and "End time" not in Path("plinkmdr.log").read_text()
+    )
 
 
 def test_a_fault_in_drawing_does_not_cost_the_tables(monkeypatch):
@@ -138,7 +146,6 @@ def test_a_fault_in_drawing_does_not_cost_the_tables(monkeypatch):
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_terminal_shows_the_time_left_and_a_signal_ends_the_search(number, code):
-    Path("plinkmdr.mdr").write_text("earlier")
     terminal, other_end = pty.openpty()
     words = ["-m", "plinkmdr", "--bfile=study", "--order=1-5", "--mperm=2000", "--threads=1"]
     environment = os.environ | {"TERM": "xterm"}
@@ -155,7 +162,8 @@ def test_a_terminal_shows_the_time_left_and_a_signal_ends_the_search(number, cod
                     waiting = False
     os.close(terminal)
     assert job.returncode == code and b"Traceback" not in shown, shown.decode()
-    assert outputs() == {"plinkmdr.log"}
+    assert outputs() - {".plinkmdr.lock"} == {"plinkmdr.log"}
+    assert plinkmdr(QUICK) == 0 and ".plinkmdr.lock" not in outputs()
 
 
 def test_a_closed_pipe_does_not_cost_the_reports(monkeypatch):
@@ -170,3 +178,76 @@ def test_a_closed_pipe_does_not_cost_the_reports(monkeypatch):
 def test_silent_prints_nothing_but_still_logs(capsys):
     assert plinkmdr(QUICK, "--silent") == 0
     assert capsys.readouterr() == ("", "") and "<- final" in Path("plinkmdr.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        ("--bfile study --pheno mistyped", 2),
+        ("--bfile study --order 7 --max-hours 0.001", 5),
+        ("--bfile study --apply plinkmdr.mdr.json", 0),
+        (QUICK + " --parallel 1 2", 0),
+        ("--bfile study --make-store", 0),
+    ],
+)
+def test_reports_outlive_every_run_but_a_finished_search(flags, code):
+    assert plinkmdr(QUICK) == 0
+    before = reports()
+    assert plinkmdr(flags) == code
+    assert before.items() <= reports().items()
+    assert ("are an earlier run's" in Path("plinkmdr.log").read_text()) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("simulate", "out.bed"),
+        ("simulate --format vcf", "out.fam"),
+        ("simulate --heritability 0", "out.penetrance"),
+        ("power --cases 50 --datasets 1 --mperm 20 --variants 3", "out.power"),
+        ("--bfile study --make-store", "out.h5"),
+        ("--bfile trios --tucc", "out.tucc.bim"),
+        (QUICK, "out.mdr"),
+        (QUICK, "out.progress"),
+        (QUICK + " --parallel 1 2", "out.piece1"),
+    ],
+)
+def test_a_job_replaces_its_own_files_and_no_others(command, name, capsys):
+    assert plinkmdr("simulate --trios 20 --out trios") == 0
+    assert plinkmdr(command, "--out out") == plinkmdr(command, "--seed 2 --out out") == 0
+    Path(name).write_text("A real study")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert plinkmdr(command, "--out out") == 5
+    assert f"{name} is not as" in capsys.readouterr().err
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_a_simulation_leaves_no_file_of_the_last_one():
+    assert plinkmdr("simulate --out sim") == plinkmdr("simulate --heritability 0 --format vcf --out sim") == 0
+    assert {path.name for path in Path().glob("sim.*")} == {"sim.vcf.gz", "sim.fam", "sim.truth", "sim.log"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code"),
+    [
+        (QUICK, QUICK, 6),
+        (QUICK, "simulate", 6),
+        (QUICK, QUICK + " --parallel 1 2", 6),
+        (QUICK + " --parallel 1 2", QUICK, 6),
+        (QUICK + " --parallel 1 2", QUICK + " --parallel 1 2", 6),
+        (QUICK + " --parallel 1 2", QUICK + " --parallel 2 2", 0),
+    ],
+)
+def test_only_pieces_share_a_prefix(first, second, code, monkeypatch, capsys):
+    screen, codes = Batch.screen, []
+
+    def meanwhile(*arguments):
+        monkeypatch.setattr(Batch, "screen", screen)
+        codes.append(plinkmdr(second, "--out ./plinkmdr"))
+        return screen(*arguments)
+
+    monkeypatch.setattr(prefix, "PATIENCE", 0)
+    monkeypatch.setattr(Batch, "screen", meanwhile)
+    assert plinkmdr(first) == 0 and codes == [code]
+    assert ("Another run is writing" in capsys.readouterr().err) == bool(code)
+    assert not list(Path().glob(".*.lock"))

@@ -10,9 +10,9 @@ import pytest
 from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError, OpenError, UsageError
 from plinkmdr.options import Options
 from plinkmdr.readers import fam, genotype_files, importing, ped, selection, text
-from plinkmdr.readers.fileset import write_bed, write_vcf
 from plinkmdr.store import write_store
 from tests.genotype_files import Genotypes, in_scratch_folder, load, random_genotypes, tool, write  # noqa: F401
+from tests.writing import write_bed, write_vcf
 
 PED = "F a 0 0 1 2 A A C T 0 0\nF b 0 0 2 1 A G T T G G\nF c a b 0 -9 A A 0 T G G\n"
 MAP = "1 rs1 0 100\n1 rs2 0 200\nX rs3 0 300\n"

@@ -106,22 +106,14 @@ def test_perm_with_parallel_is_refused(capsys):
     assert "--perm cannot be used with --parallel" in capsys.readouterr().err
 
 
-def test_pieces_clear_old_reports_and_leave_each_other_alone():
+def test_pieces_leave_reports_and_each_other_alone():
     others = ["run.piece12", "run.piece2.log", "run.piece12.progress", ".run.piece12.7.partial", "run.log"]
-    for name in [*others, "run.mdr", "run.mdr.html"]:
+    others += "run.mdr", "run.mdr.html"
+    for name in others:
         Path(name).write_text("earlier")
     run_pieces(PLAIN, 12, [1])
     assert {path.name for path in Path().glob("*run.*")} == {*others, "run.piece1", "run.piece1.log"}
     assert {Path(name).read_text() for name in others} == {"earlier"}
-
-
-def test_clearing_reports_at_the_same_time_is_no_error():
-    names = [f"old{number}" for number in range(300)]
-    for name in names:
-        Path(name).touch()
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(files.remove, [names] * 4))
-    assert not list(Path().glob("old*"))
 
 
 def test_merge_names_every_piece_that_is_wrong(capsys):

@@ -16,11 +16,11 @@ from plinkmdr.analysis import analyse
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.inference.entropy import entropies
 from plinkmdr.options import Options
-from plinkmdr.readers.fileset import write_bed
 from plinkmdr.reports import page
 from plinkmdr.reports.grid import cell_grid
 from plinkmdr.reports.results_json import document, format_results
 from tests.command import plinkmdr, read_table
+from tests.writing import write_bed
 
 AWKWARD = ["<img/src=x>", "$a^{b$&amp;"]
 AWKWARD_LEVELS = ["</svg>", "吸烟"]

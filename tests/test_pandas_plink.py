@@ -9,8 +9,8 @@ import pytest
 
 from plinkmdr import make_store, records, search
 from plinkmdr.errors import InputError, UsageError
-from plinkmdr.readers.fileset import write_bed
 from tests.genotype_files import in_scratch_folder, load, random_genotypes, read_store, write  # noqa: F401
+from tests.writing import write_bed
 
 
 @pytest.fixture

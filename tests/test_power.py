@@ -49,7 +49,7 @@ def test_power_rises_with_the_sample_and_false_positives_follow_alpha(capsys):
 
 @pytest.mark.parametrize("design", ["--trios 150", "--sibships 200", "--sibships 150 --sibs 3 --pdt"])
 def test_family_designs_find_a_strong_pair(design, monkeypatch):
-    monkeypatch.setattr("plinkmdr.simulation.plot.plot_power", lambda path, *rest: path.touch())  # for speed
+    monkeypatch.setattr("plinkmdr.simulation.plot.plot_power", lambda *arguments: b"")  # for speed
     (row,) = power(f"--maf 0.4 --heritability 0.3 --datasets 4 --search-order 1-2 {design}")
     assert row["POWER"] == 1
 

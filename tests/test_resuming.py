@@ -30,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("among_small_studies")
 @pytest.mark.parametrize(("name", "save_seconds", "code"), [("SIGTERM", 60, 143), ("SIGKILL", 0, -9)])
 def test_a_killed_run_carries_on(analysis, name, save_seconds, code, monkeypatch):
     assert signalled(f"{name} {save_seconds}", command(analysis), "--out run") == code
-    assert {path.name for path in Path().glob("*run.*")} == {"run.log", "run.progress"}
+    assert {path.name for path in Path().glob("run.*")} == {"run.log", "run.progress"}
     saved = work(saving.read("run.progress").pieces)
     cut_small(monkeypatch, 64)
     started = watch(monkeypatch)
@@ -96,8 +96,22 @@ def test_progress_that_cannot_be_saved_does_not_stop_the_search(monkeypatch, cap
     assert table_bytes("run") == whole("plain")
 
 
-def test_a_small_run_is_one_piece_and_saves_nothing(monkeypatch):
-    monkeypatch.setattr(saving, "write", None)
+@pytest.mark.parametrize("analysis", ["plain", "adaptive"])
+def test_a_search_is_on_disk_before_its_reports_are_begun(analysis, monkeypatch):
+    def killed(*arguments):
+        shutil.copy("run.progress", "left")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("plinkmdr.inference.result.test_interactions", killed)
+        assert plinkmdr(command(analysis), "--out run") == 130
+    shutil.move("left", "run.progress")
+    started = watch(monkeypatch)
+    assert plinkmdr(command(analysis), "--out run") == 0
+    assert not started and table_bytes("run") == whole(analysis)
+
+
+def test_a_small_run_is_one_piece(monkeypatch):
     started = watch(monkeypatch)
     assert plinkmdr(PLAIN) == 0
     assert [piece.share for piece in started] == [(0, 1)]

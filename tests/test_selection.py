@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from plinkmdr.errors import InputError, NoVariantsError, UsageError
-from plinkmdr.readers.fileset import bgzip, write_bed, write_vcf
+from plinkmdr.readers.fileset import bgzip
 from plinkmdr.records import Sites
 from tests.genotype_files import in_scratch_folder, load, random_genotypes, tool, write  # noqa: F401
+from tests.writing import write_bed, write_vcf
 
 
 @pytest.fixture

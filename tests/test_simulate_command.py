@@ -56,14 +56,6 @@ def test_the_written_model_gives_the_same_study_and_is_not_overwritten():
     assert Path("a.penetrance").read_text() == table
 
 
-def test_null_data_leave_no_earlier_answer_and_older_genotypes_are_pointed_out(capsys):
-    assert run("--out a") == 0
-    assert run("--heritability 0 --format vcf --out a") == 0
-    assert Path("a.truth").read_text() == ""
-    assert not Path("a.penetrance").exists()
-    assert "a.bed is older" in capsys.readouterr().err
-
-
 @pytest.mark.skipif(not shutil.which("plink1.9"), reason="needs plink1.9")
 @pytest.mark.parametrize(("error", "mendel_errors"), [(0, False), (0.05, True)])
 def test_plink_reads_the_families(error, mendel_errors):

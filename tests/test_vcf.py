@@ -7,8 +7,9 @@ import pytest
 
 from plinkmdr.errors import InputError, NoVariantsError
 from plinkmdr.readers import vcf
-from plinkmdr.readers.fileset import bgzip, write_fam, write_vcf
+from plinkmdr.readers.fileset import bgzip
 from tests.genotype_files import in_scratch_folder, load, random_genotypes, tool, vcf_text, write  # noqa: F401
+from tests.writing import write_fam, write_vcf
 
 GOOD = "1 100 rs1 G A GT 0/0 0|1 1/1"
 DECLARED = [

@@ -1,7 +1,5 @@
 """--tucc: each affected child and its pseudo-control, as a PLINK fileset."""
 
-import logging
-
 import numpy as np
 
 from plinkmdr.cohort.record import Cohort
@@ -11,12 +9,10 @@ from plinkmdr.design.rules import check_design
 from plinkmdr.options import Options
 from plinkmdr.records import Samples
 
-logger = logging.getLogger(__name__)
 
-
-def write_tucc(cohort: Cohort, options: Options) -> None:
-    """Write OUT.tucc.bed, .bim and .fam: the rows that --trios analyses, as IID_T and IID_U."""
-    from plinkmdr.readers.fileset import write_bed
+def tucc_files(cohort: Cohort, options: Options) -> dict[str, bytes]:
+    """OUT.tucc.bed, .bim and .fam: the rows that --trios analyses, as IID_T and IID_U."""
+    from plinkmdr.readers.fileset import bed_files
 
     check_design(cohort, options)
     rows = pair_rows(cohort, Options(trios=True))
@@ -26,6 +22,4 @@ def write_tucc(cohort: Cohort, options: Options) -> None:
     iid = children.iid + np.where(case, "_T", "_U").astype(object)
     status = np.where(case, "2", "1").astype(object)
     samples = Samples(children.fid, iid, unknown, unknown, children.sex, status)
-    prefix = f"{options.out}.tucc"
-    write_bed(prefix, samples, cohort.variants, calls[: len(cohort.variants)])
-    logger.info(f"--tucc: {prefix}.bed + {prefix}.bim + {prefix}.fam written.")
+    return bed_files(f"{options.out}.tucc", samples, cohort.variants, calls[: len(cohort.variants)])

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from plinkmdr.files import atomic
 from plinkmdr.readers.bed import MAGIC
 from plinkmdr.readers.source import NO_ALLELE
 from plinkmdr.readers.vcf import BGZF_END
@@ -23,24 +22,24 @@ def _table(separator: str, columns: Iterable[Iterable[object]]) -> bytes:
     return "".join(separator.join(map(str, row)) + "\n" for row in zip(*columns, strict=True)).encode()
 
 
-def write_fam(path: str | Path, samples: Samples) -> None:
-    with atomic(path) as fam:
-        fam.write_bytes(_table(" ", samples.columns))
+def fam_text(samples: Samples) -> bytes:
+    return _table(" ", samples.columns)
 
 
-def write_bed(prefix: str | Path, samples: Samples, variants: Variants, calls: np.ndarray) -> None:
-    """Write PREFIX.bed, .bim and .fam. The bed, without which the others are no fileset, appears last."""
-    with atomic(f"{prefix}.bed") as bed:
-        bed.write_bytes(MAGIC + pack(_BED_CODE[calls]).tobytes())
-        with atomic(f"{prefix}.bim") as bim:
-            chrom, name, *rest = variants.columns
-            bim.write_bytes(_table("\t", [chrom, name, [0] * len(variants), *rest]))
-            Path(f"{prefix}.bed").unlink(missing_ok=True)  # an older bed must not meet the newer tables
-            write_fam(f"{prefix}.fam", samples)
+def bed_files(
+    prefix: str | Path, samples: Samples, variants: Variants, calls: np.ndarray
+) -> dict[str, bytes]:
+    """The contents of PREFIX.bed, .bim and .fam."""
+    chrom, name, *rest = variants.columns
+    return {
+        f"{prefix}.bed": MAGIC + pack(_BED_CODE[calls]).tobytes(),
+        f"{prefix}.bim": _table("\t", [chrom, name, [0] * len(variants), *rest]),
+        f"{prefix}.fam": fam_text(samples),
+    }
 
 
-def write_vcf(path: str | Path, samples: Samples, variants: Variants, calls: np.ndarray) -> None:
-    """Write a VCF with a2 as REF, bgzipped if `path` ends in .gz. Names are IIDs, or FID_IID if need be."""
+def vcf_text(samples: Samples, variants: Variants, calls: np.ndarray) -> bytes:
+    """A VCF with a2 as REF. Names are IIDs, or FID_IID if need be."""
     names = samples.iid if len(set(samples.iid)) == len(samples) else samples.fid + "_" + samples.iid
     header = [
         "##fileformat=VCFv4.2",
@@ -52,11 +51,10 @@ def write_vcf(path: str | Path, samples: Samples, variants: Variants, calls: np.
     for chrom, name, position, a1, a2, row in zip(*variants.columns, calls, strict=True):
         site = f"{chrom}\t{position}\t{name}\t{a2}\t{'.' if a1 == NO_ALLELE else a1}\t.\t.\t.\tGT"
         text += site.encode() + _VCF_FIELD[row].tobytes() + b"\n"
-    with atomic(path) as partial:
-        partial.write_bytes(bgzip(text) if str(path).endswith(".gz") else text)
+    return bytes(text)
 
 
-def bgzip(data: bytes | bytearray, block_size: int = 0xFF00) -> bytes:
+def bgzip(data: bytes, block_size: int = 0xFF00) -> bytes:
     """Gzip members that each state their own size, then an empty one: what tabix can index."""
     blocks: list[bytes] = []
     for start in range(0, len(data), block_size):

@@ -81,8 +81,11 @@ def quiet() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def log_to(path: str, flags: list[str] | None = None) -> Iterator[None]:
-    """Copy the package's log to `path`, under the `flags` in effect, and end it with the error if any."""
+def log_to(path: str, flags: list[str], older: str | None = None) -> Iterator[None]:
+    """Copy the package's log to `path`, under the `flags` in effect, and end it with the error if any.
+
+    `older` is the main output of an earlier run, which stays until this one has its own.
+    """
 
     def write(text: str, level: int = logging.INFO) -> None:
         with writing(path), open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
@@ -90,14 +93,20 @@ def log_to(path: str, flags: list[str] | None = None) -> Iterator[None]:
 
     opening = "\n".join(["Options in effect:", *(f"  {flag}" for flag in flags), ""]) if flags else None
     remove([path])
+    before = os.path.getmtime(older) if older else None
     write(f"plinkmdr v{__version__}")
     try:
         with listening(write):
             logging.getLogger(__name__).info(opening or "")
             write(f"Hostname: {platform.node()}\nWorking directory: {os.getcwd()}")
             write(f"Start time: {time.ctime()}\n")
+            if older:  # said first, as a run that is killed says nothing at its end
+                write(f"{older} and its companions are older than this run, until it has written its own.\n")
             yield
     except BaseException as error:
+        with suppress(WriteError, OSError):
+            if older and os.path.getmtime(older) == before:
+                write(f"This run did not finish, so {older} and its companions are an earlier run's.")
         with suppress(WriteError):
             write(f"Error: {error}" if isinstance(error, PlinkMdrError) else f"Stopped by {error!r}.")
         raise

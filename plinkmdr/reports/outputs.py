@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from plinkmdr import files
 from plinkmdr.errors import InputError, OpenError
 from plinkmdr.flags import command_line
+from plinkmdr.jobs import prefix
 from plinkmdr.options import Options
 from plinkmdr.readers import genotype_files
 from plinkmdr.reports.finding import summary
-from plinkmdr.reports.log import log_to
 from plinkmdr.reports.results_json import document, format_results
 from plinkmdr.reports.tables import format_table
+from plinkmdr.store import Store
 from plinkmdr.values import MAX_ORDER
 
 if TYPE_CHECKING:
@@ -26,22 +27,40 @@ TABLES = {"mdr": ".mdr"} | {name: f".mdr.{name}" for name in ("top", "cells", "c
 APPLY_REPORTS = (".mdr.apply", ".mdr.apply.cells", ".mdr.apply.snps", ".mdr.apply.risk")
 FIGURES = ("error", "null", "graph", "dendrogram", *(f"cells{order + 1}" for order in range(MAX_ORDER)))
 EXPORTS = tuple(f".mdr.{figure}.{kind}" for figure in FIGURES for kind in ("svg", "pdf", "png"))
-REPORTS = (*TABLES.values(), ".mdr.json", ".mdr.html", *APPLY_REPORTS, *EXPORTS)
+REPORTS = (*TABLES.values(), ".mdr.json", ".mdr.html", *EXPORTS)
+ZIP = b"PK"
+
+
+class _StoreFile(prefix.Outputs):
+    def is_own(self, path: str) -> bool:
+        with suppress(InputError), Store(path):
+            return True
+        return False
+
+
+def outputs_of(options: Options) -> prefix.Outputs:
+    out = options.out
+    if options.make_store:
+        return _StoreFile("--make-store", [out + ".h5"])
+    if options.tucc:
+        return prefix.Recorded("--tucc", [f"{out}.tucc.{end}" for end in ("bed", "bim", "fam")])
+    if options.apply:
+        return prefix.Outputs("--apply", [out + suffix for suffix in APPLY_REPORTS])
+    if options.parallel:
+        return prefix.Outputs("--parallel", [options.job_prefix], {options.job_prefix: ZIP})
+    reports = [out + suffix for suffix in REPORTS if not _is_given_folds(options, suffix)]
+    return prefix.Outputs("a search", reports, {out + ".mdr": b"ORDER\tSNPS"})
 
 
 @contextmanager
 def claim(options: Options) -> Iterator[None]:
-    """Start a job's log and clear its prefix of earlier reports, unless an input would be lost."""
-    if options.make_store or options.tucc:
-        suffixes = [".h5"] if options.make_store else [".tucc.bed", ".tucc.bim", ".tucc.fam"]
-        outputs, reports = [options.out + suffix for suffix in suffixes], []
-    else:
-        outputs = reports = [options.out + s for s in REPORTS if not _is_given_folds(options, s)]
-    log = options.job_prefix + ".log"
-    outputs = [*outputs, options.progress_file, *([options.job_prefix] if options.parallel else [])]
-    files.protect(_inputs(options), [log, *outputs])
-    files.remove(reports)
-    with log_to(log, command_line(options)):
+    """Hold the prefix and start the log, unless an input or another program's file would be lost."""
+    outputs = outputs_of(options)
+    if not (options.make_store or options.tucc or options.apply):
+        progress = options.progress_file
+        outputs = prefix.Outputs(outputs.job, [*outputs.paths, progress], {**outputs.starts, progress: ZIP})
+    part_of = options.out if options.parallel else None
+    with prefix.claim(options.job_prefix, command_line(options), outputs, _inputs(options), part_of=part_of):
         yield
 
 
@@ -61,9 +80,9 @@ def write_reports(result: "Result") -> None:
 
             texts[options.out + ".mdr.html"] = render(results)
     except Exception:
-        files.write_texts(texts)  # a bug in describing it must not cost the search
+        outputs_of(options).replace(texts)  # a bug in describing it must not cost the search
         raise
-    files.write_texts(texts)
+    outputs_of(options).replace(texts)
     logger.info(summary(results))
     first, *others = texts
     logger.info("Reports written to %s + %s.", first, " + ".join(path.removeprefix(first) for path in others))

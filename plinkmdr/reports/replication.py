@@ -65,7 +65,8 @@ def make_replication(
 def write_replication(out: str, replication: Replication) -> None:
     """Write all four reports or none, and log the finding."""
     tables = zip(APPLY_REPORTS, replication.tables.values(), strict=True)
-    files.write_texts({out + end: format_table(table) for end, table in tables})
+    texts = {out + end: format_table(table) for end, table in tables}
+    files.write_texts(texts, replacing=texts)
     statuses = Counter(replication.tables["snps"]["STATUS"])
     logger.info("--apply: factors matched: %s.", ", ".join(f"{n} {status}" for status, n in statuses.items()))
     for paragraph in replication.finding:

@@ -3,10 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
-
-from plinkmdr.files import write_texts
 
 _BLANK = re.compile(r"\s")
 
@@ -27,7 +24,3 @@ def format_briefly(value: Any, column: str) -> str:
 def format_table(columns: Mapping[str, Sequence[Any]]) -> str:
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     return "".join("\t".join(map(format_value, row)) + "\n" for row in rows)
-
-
-def write_table(path: str | Path, columns: Mapping[str, Sequence[Any]]) -> None:
-    write_texts({str(path): format_table(columns)})

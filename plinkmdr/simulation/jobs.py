@@ -1,7 +1,6 @@
 """The work of `plinkmdr simulate` and `plinkmdr power`, given their parameters by name."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 from plinkmdr import files
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.errors import UsageError
+from plinkmdr.jobs.prefix import Recorded, claim
 from plinkmdr.options import Options, flag_name
-from plinkmdr.readers.fileset import write_bed, write_fam, write_vcf
-from plinkmdr.reports.log import log_to
+from plinkmdr.readers.fileset import bed_files, bgzip, fam_text, vcf_text
 from plinkmdr.reports.progress import progress_bar
 from plinkmdr.reports.tables import format_table
 from plinkmdr.simulation.model_file import format_model, read_model
@@ -25,7 +24,6 @@ Given = dict[str, Any]
 Table = dict[str, list[Any]]
 DEFAULT_MAF, DEFAULT_ORDER, DEFAULT_HERITABILITY = 0.2, 2, 0.05
 NOISE = ("genotyping_error", "missing", "phenocopies", "heterogeneity")
-GENOTYPE_FILES = {"bed": [".bed", ".bim"], "vcf": [".vcf.gz"], "both": [".bed", ".bim", ".vcf.gz"]}
 
 
 def make_study(given: Given) -> tuple[Cohort, list[tuple[str, ...]], DiseaseModel | None]:
@@ -39,23 +37,22 @@ def make_study(given: Given) -> tuple[Cohort, list[tuple[str, ...]], DiseaseMode
 
 
 def run_simulate(given: Given) -> tuple[Cohort, list[tuple[str, ...]], DiseaseModel | None]:
-    out, suffixes = given["out"], [*GENOTYPE_FILES[given["format"]], ".fam", ".truth"]
-    with _logged(given, ".log", suffixes):
+    out = given["out"]
+    suffixes = [".truth", ".bed", ".bim", ".fam", ".vcf.gz", ".penetrance"]
+    with _claimed(given, "simulate", out, suffixes) as outputs:
         cohort, names, model = make_study(given)
-        texts = {out + ".truth": "".join(f"{name}\n" for group in names for name in group)}
-        texts |= _model_file(given, ".penetrance", model)
-        files.remove([out + ".truth"])  # written last, so that it is never another run's answer
         genotypes = (cohort.samples, cohort.variants, cohort.calls)
-        if given["format"] != "bed":
-            write_vcf(out + ".vcf.gz", *genotypes)
-            write_fam(out + ".fam", cohort.samples)
+        contents: dict[str, str | bytes] = {
+            out + ".truth": "".join(f"{n}\n" for group in names for n in group)
+        }
         if given["format"] != "vcf":
-            write_bed(out, *genotypes)
-        files.write_texts(texts)
-        logger.info("Written to %s.", " + ".join({out + suffix: "" for suffix in suffixes} | texts))
-        for suffix in (".bed", ".vcf.gz"):
-            if suffix not in suffixes and os.path.exists(out + suffix):
-                logger.warning("%s is older, and not part of this study. See --format both.", out + suffix)
+            contents |= bed_files(out, *genotypes)
+        if given["format"] != "bed":
+            contents |= {out + ".vcf.gz": bgzip(vcf_text(*genotypes)), out + ".fam": fam_text(cohort.samples)}
+        if model and out + ".penetrance" in outputs.paths:
+            contents[out + ".penetrance"] = format_model(model)
+        outputs.replace(contents)
+        logger.info("Written to %s.", " + ".join(contents))
     return cohort, names, model
 
 
@@ -67,11 +64,9 @@ def run_power(given: Given) -> Table:
     from plinkmdr.simulation.plot import plot_power
     from plinkmdr.simulation.power import RATES
 
-    out = given["out"]
-    with _logged(given, ".power.log", [".power", ".power.png"]):
+    out = given["out"] + ".power"
+    with _claimed(given, "power", out, ["", ".png", ".penetrance"]) as outputs:
         model, sizes, options = _plan(given)
-        texts = _model_file(given, ".power.penetrance", model)
-        files.remove([out + ".power", out + ".power.png", *texts])
         search = (
             f"{given['variants']} variants, orders {options.order[0]} to {options.order[1]}, "
             f"{options.mperm:,} replicates, alpha {given['alpha']:g}, {given['datasets']:,} data sets a size"
@@ -80,16 +75,19 @@ def run_power(given: Given) -> Table:
         noise = ", ".join(f"{name.replace('_', ' ')} {given[name]:g}" for name in NOISE if given[name])
         title = "\n".join(filter(None, [_summary(model), noise.capitalize(), search]))
         table = _estimate(given, model, sizes, options)
-        texts = {out + ".power": format_table(table)} | texts
-        with files.atomic(out + ".power.png") as partial:
-            plot_power(partial, table, given["alpha"], title)
-            files.write_texts(texts)
+        contents: dict[str, str | bytes] = {
+            out: format_table(table),
+            out + ".png": plot_power(table, given["alpha"], title),
+        }
+        if out + ".penetrance" in outputs.paths:
+            contents[out + ".penetrance"] = format_model(model)
+        outputs.replace(contents)
         for row, size in enumerate(sizes):
             logger.info("\n%s:", _describe(size))
             for name, meaning in RATES.items():
                 rate, low, high = (100 * table[name + end][row] for end in ("", "_L95", "_U95"))
                 logger.info("  %-26s%5.1f%%  (95%% interval %.1f to %.1f)", meaning, rate, low, high)
-        logger.info("\nWritten to %s.", " + ".join([*texts, out + ".power.png"]))
+        logger.info("\nWritten to %s.", " + ".join(contents))
     return table
 
 
@@ -109,16 +107,19 @@ def _estimate(given: Given, model: DiseaseModel, sizes: list[dict[str, int]], op
 
 
 @contextmanager
-def _logged(given: Given, log_suffix: str, suffixes: list[str]) -> Iterator[None]:
-    out = Options(out=given["out"]).out
-    files.protect(filter(None, [given["penetrance"]]), [out + suffix for suffix in (log_suffix, *suffixes)])
+def _claimed(given: Given, job: str, prefix: str, suffixes: list[str]) -> Iterator[Recorded]:
+    """A model that is read from the file that it would be written to stays as it is."""
+    Options(out=given["out"])
+    if files.same_file(given["penetrance"] or "", prefix + ".penetrance"):
+        suffixes = [suffix for suffix in suffixes if suffix != ".penetrance"]
+    outputs = Recorded(f"plinkmdr {job}", [prefix + suffix for suffix in suffixes])
     flags = [
         " ".join([flag_name(name), *map(str, _words(value))])
         for name, value in sorted(given.items())
         if value is not None and value is not False
     ]
-    with log_to(out + log_suffix, flags):
-        yield
+    with claim(prefix, flags, outputs, filter(None, [given["penetrance"]])):
+        yield outputs
 
 
 def _words(value: Any) -> list[Any]:
@@ -151,18 +152,6 @@ def _summary(model: DiseaseModel) -> str:
     return (
         f"Disease model of order {model.order}: MAF {mafs}, prevalence {model.prevalence:.3g}, "
         f"heritability {round(model.heritability, 12):.3g}"
-    )
-
-
-def _model_file(given: Given, suffix: str, model: DiseaseModel | None) -> dict[str, str]:
-    """The model's path and text, unless that very file was the input. Null data remove an older one."""
-    path = given["out"] + suffix
-    if model is None:
-        files.remove([path])
-    return (
-        {}
-        if model is None or files.same_file(given["penetrance"] or "", path)
-        else {path: format_model(model)}
     )
 
 

@@ -1,6 +1,6 @@
 """The plot of OUT.power."""
 
-from pathlib import Path
+import io
 
 import matplotlib.style
 import numpy as np
@@ -20,8 +20,8 @@ LINES = {  # each rate's panel, and its look
 USUAL_POWER = 0.8
 
 
-def plot_power(path: Path, table: Table, alpha: float, title: str) -> None:
-    """Write a PNG of each rate and its 95% interval against the sample size."""
+def plot_power(table: Table, alpha: float, title: str) -> bytes:
+    """A PNG of each rate and its 95% interval against the sample size."""
     units = [name for name in SIZES if table[name.upper()][0] is not None]
     counts = np.array([table[name.upper()] for name in units])
     rows = counts.sum(0).argsort()
@@ -41,4 +41,5 @@ def plot_power(path: Path, table: Table, alpha: float, title: str) -> None:
             axes.set(xlabel=" + ".join(units).capitalize(), ylabel="Data sets (%), with 95% interval")
             axes.set(xlim=(0, 1.05 * size[-1]), ylim=(0, None))
             axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1.01), ncols=2, fontsize="small")
-        figure.savefig(path, format="png")
+        figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()

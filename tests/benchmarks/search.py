@@ -30,8 +30,8 @@ import plinkmdr
 from plinkmdr import engine
 from plinkmdr.analysis import prepare
 from plinkmdr.options import Options
-from plinkmdr.readers.fileset import write_bed, write_vcf
 from plinkmdr.simulation.study import simulate
+from tests.writing import write_bed, write_vcf
 
 COMMAND = str(Path(sys.executable).with_name("plinkmdr"))
 EXAMPLE = Path(__file__).parents[2] / "testdata" / "example"

@@ -19,9 +19,10 @@ from collections import Counter
 from pathlib import Path
 
 from plinkmdr.errors import PlinkMdrError
-from plinkmdr.readers.fileset import bgzip, write_bed
+from plinkmdr.readers.fileset import bgzip
 from plinkmdr.store import write_store
 from tests.genotype_files import load, random_genotypes, tool, vcf_text, write
+from tests.writing import write_bed
 
 WORDS = [
     *(bytes([byte]) for byte in b'\0\t\n\r "#,-./0129:;|<=\x1c\x85\xff'),

@@ -1,14 +1,14 @@
 """All that the GPU engine takes from numba-cuda, and the PTX instructions that it lacks."""
 
-import os
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+
+from plinkmdr.jit import cached
 
 cuda: Any = import_module("numba.cuda")  # untyped, since its annotations are those of its simulator
 intrinsic: Any = import_module("numba.cuda.extending").intrinsic
@@ -23,11 +23,7 @@ per_lane = device  # for those in which its lanes part ways
 
 def kernel(function: Callable[..., None]) -> Any:
     """Compile on first use, and keep the code on disk as plinkmdr.jit does."""
-    compiled = cuda.jit(function)
-    if not os.environ.get("PLINKMDR_NO_CACHE"):
-        with suppress(RuntimeError):
-            compiled.enable_caching()
-    return compiled
+    return cached(cuda.jit(function))
 
 
 def launch(function: Any, blocks: tuple[int, int], threads: int, *arguments: Any) -> None:
