@@ -19,7 +19,7 @@ from plinkmdr.options import Options
 from plinkmdr.reports.log import listening
 from plinkmdr.reports.outputs import claim, outputs_of, write_reports
 from plinkmdr.reports.progress import duration, progress_bar
-from plinkmdr.reports.results_json import read_results
+from plinkmdr.reports.schema import read_results
 from plinkmdr.saving import Checkpoint, withdraw_piece
 from plinkmdr.wording import counted
 

@@ -20,14 +20,17 @@ from plinkmdr.cohort.record import Cohort
 from plinkmdr.design import build_design
 from plinkmdr.design.missing import MISSING_EXPOSURE, MISSING_GENOTYPE
 from plinkmdr.design.rules import check_design
-from plinkmdr.design.uneven import warn_of_uneven
+from plinkmdr.design.uneven import following_outcome
 from plinkmdr.errors import InputError, OpenError, UsageError
 from plinkmdr.inference.replication import replicate, row_cells, row_classes
 from plinkmdr.options import Options
+from plinkmdr.readers.rows import key
 from plinkmdr.readers.tables import read_ids
 from plinkmdr.records import MISSING, Samples
+from plinkmdr.reports.finding import listed
 from plinkmdr.reports.replication import Replication, make_replication, risk_table
-from plinkmdr.reports.results_json import Results
+from plinkmdr.reports.schema import Results
+from plinkmdr.wording import joined
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +42,8 @@ def apply_models(results: Results, options: Options, held: Held) -> Replication:
     models = _chosen(results, options)
     cohort, everyone = load_factors(_factors(models), options, held)
     _check_outcome(results, cohort, options)
-    matches = match_factors(_factors(models), cohort)
+    lacking = _lacking_adjustments(results, cohort, options)
+    matches = match_factors(_factors(models), cohort, options.same_strand)
     match_of = {factor["name"]: match for factor, match in zip(_factors(models), matches, strict=True)}
     snps = match_table(_factors(models), matches, cohort)
     models = _applicable(models, match_of, options)
@@ -47,12 +51,10 @@ def apply_models(results: Results, options: Options, held: Held) -> Replication:
     matches = [match_of[factor["name"]] for factor in factors]
     cohort, everyone = harmonise(cohort, factors, matches), harmonise(everyone, factors, matches)
 
-    design = build_design(cohort, _design_options(results, cohort, options))
+    missing = _missing_geno(results, cohort, options)
+    design = build_design(cohort, _design_options(results, cohort, options, missing))
     levels = [tuple(factor["levels"]) for factor in factors]
-    if results["options"]["missing_geno"] == "level":
-        if not options.family_design and cohort.matched_set is None:  # whose sides lack the same calls
-            cluster = np.zeros(len(cohort.outcome), np.int64) if cohort.cluster is None else cohort.cluster
-            warn_of_uneven(cohort.calls, cohort, cluster)
+    if missing == "level":
         design = replace(design, calls=_missing_as_level(design.calls, factors))
         everyone = replace(everyone, calls=_missing_as_level(everyone.calls, factors))
     design = replace(design, factor_levels=levels)
@@ -77,7 +79,9 @@ def apply_models(results: Results, options: Options, held: Held) -> Replication:
     }
     fresh = not all(map(_same_counts, models, cells))
     shared = _searched_ids(cohort.samples[np.unique(design.row_sample)], options)
-    return make_replication(design, table, cell_table, snps, risk_table(everyone, classes), fresh, shared)
+    return make_replication(
+        design, table, cell_table, snps, risk_table(everyone, classes), fresh, shared, lacking
+    )
 
 
 def _searched_ids(samples: Samples, options: Options) -> int:
@@ -99,7 +103,7 @@ def _same_counts(model: Frozen, cells: list[dict[str, Any]]) -> bool:
 
 
 def _name(model: Frozen) -> str:
-    return "|".join(factor["name"] for factor in model["factors"])
+    return joined(factor["name"] for factor in model["factors"])
 
 
 def _factors(models: list[Frozen]) -> list[Factor]:
@@ -110,8 +114,7 @@ def _factors(models: list[Frozen]) -> list[Factor]:
 
 def _chosen(results: Results, options: Options) -> list[Frozen]:
     lowest, highest = options.order
-    everything = options.order == Options().order
-    models = [model for model in results["models"] if everything or lowest <= model["order"] <= highest]
+    models = [model for model in results["models"] if lowest <= model["order"] <= highest]
     if not models:
         orders = ", ".join(str(model["order"]) for model in results["models"])
         raise UsageError(f"{options.apply} has no model of that --order. Its orders are {orders}.")
@@ -133,8 +136,37 @@ def _check_outcome(results: Results, cohort: Cohort, options: Options) -> None:
             f"The outcome of {options.apply} has {theirs}, but this one has {ours}. Give the same kind of "
             "outcome, with --multiclass in both runs or in neither."
         )
-    if results["study"]["covariates"] and not cohort.covariates:
-        logger.warning("The models were found with covariates, but none is given here (--covar).")
+
+
+def _lacking_adjustments(results: Results, cohort: Cohort, options: Options) -> list[str]:
+    """What the search allowed for and this test does not. Without --unadjusted, any is refused."""
+    if options.family_design or cohort.matched_set is not None:
+        return []
+    given = [key(name) for name in (*cohort.adjusted_for, options.within_name) if name]
+    terms = (term for term in results["study"]["covariates"] if key(term) not in given)
+    lacking = [t.partition("=")[0] for t in terms if not any(key(t).startswith(f"{name}=") for name in given)]
+    clusters = results["options"]["within_name"]
+    if results["options"]["within"] and cohort.cluster is None and key(clusters or "") not in given:
+        lacking.append("clusters (--within)")
+    lacking = list(dict.fromkeys(lacking))
+    if lacking and not options.unadjusted:
+        raise UsageError(
+            f"The models were found with adjustment for {listed(lacking)}, without which null data can "
+            "replicate. Give them under the same names (--covar, --condition, --within), or add --unadjusted."
+        )
+    return lacking
+
+
+def _missing_geno(results: Results, cohort: Cohort, options: Options) -> str:
+    """The search's treatment of missing calls, unless they follow the outcome here."""
+    treatment = "impute" if options.missing_geno == "impute" else results["options"]["missing_geno"]
+    if treatment == "skip" or options.family_design or cohort.matched_set is not None:
+        return treatment  # the sides of a pair or set lack the same calls
+    cluster = np.zeros(len(cohort.outcome), np.int64) if cohort.cluster is None else cohort.cluster
+    if following_outcome(cohort.calls, cohort, cluster):
+        logger.info("Missing calls follow the outcome here, so their rows are skipped.")
+        return "skip"
+    return treatment
 
 
 def _applicable(models: list[Frozen], match_of: dict[str, Match], options: Options) -> list[Frozen]:
@@ -147,15 +179,14 @@ def _applicable(models: list[Frozen], match_of: dict[str, Match], options: Optio
             continue
         problem = f"Cannot apply {_name(model)}: {lacking[0]} {PROBLEMS[match_of[lacking[0]].status]}."
         if model["final"] or (model is models[-1] and not usable):
-            raise InputError(f"{problem} Add it, or choose another model of {options.apply} with --order.")
+            raise InputError(f"{problem} Mend that, or choose another model of {options.apply} with --order.")
         logger.warning(problem)
     return usable
 
 
-def _design_options(results: Results, cohort: Cohort, options: Options) -> Options:
+def _design_options(results: Results, cohort: Cohort, options: Options, missing: str) -> Options:
     """No folds or resampling. Models found beyond the main effects are tested so too, if they can be."""
-    imputes = "impute" in (options.missing_geno, results["options"]["missing_geno"])
-    options = replace(options, cv=0, folds=None, resample=None, missing_geno="impute" if imputes else "skip")
+    options = replace(options, cv=0, missing_geno="impute" if missing == "impute" else "skip")
     if options.interaction is None and results["options"]["interaction"]:
         try:
             check_design(cohort, replace(options, interaction=True))

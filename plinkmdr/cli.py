@@ -84,7 +84,7 @@ def _spell_out(command: Any, words: list[str]) -> list[str]:
     options = {flag: option for option in command.params for flag in option.opts if flag.startswith("--")}
     start = next((i for i, word in enumerate(words) if word.startswith("-")), len(words))
     spelt = words[:start]
-    for flag, values in flags.group_words(words[start:], options).items():
+    for flag, values in flags.group_words(words[start:], options, command.name).items():
         if options[flag].is_flag:
             spelt += [flag, *values]
         elif not values:

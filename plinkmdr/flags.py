@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from plinkmdr.errors import UsageError
 from plinkmdr.options import FLAGS, Options, flag_name
-from plinkmdr.values import SWITCH
+from plinkmdr.values import MAX_ORDER, SWITCH
 
 ALWAYS_ON = ("--allow-no-sex", "--allow-extra-chr")
 
@@ -18,14 +18,14 @@ _FLAG = re.compile(r"--(?P<long>[^=]+)(=(?P<value>.*))?|[-\N{EN DASH}\N{EM DASH}
 _FIELDS = {flag_name(name): name for name in FLAGS if re.fullmatch(r"--\S+", flag_name(name))}
 
 
-def group_words(words: list[str], known: Collection[str]) -> dict[str, list[str]]:
+def group_words(words: list[str], known: Collection[str], command: str = "") -> dict[str, list[str]]:
     """Each flag, with the words that follow it."""
     groups: dict[str, list[str]] = {}
     for word in words:
         if match := _FLAG.fullmatch(word):
             flag = "--" + (match["long"] or match["short"])
             if flag not in known:
-                _refuse_flag(flag, known)
+                _refuse_flag(flag, known, command)
             if flag in groups:
                 raise UsageError(f"{flag} is given twice. Give it once; a list goes after it, with spaces.")
             groups[flag] = [] if match["value"] is None else [match["value"]]
@@ -56,12 +56,12 @@ def parse(words: list[str]) -> Options:
         if "--interaction" in groups:
             raise UsageError("--interaction cannot be used with --no-interaction.")
         given["interaction"] = False
-    return Options(**given)
+    return Options.given(**given)
 
 
 def command_line(options: Options) -> list[str]:
     """Each flag that differs from its default, with its values, quoted for a shell."""
-    defaults, lines = Options(perm=options.perm), []
+    defaults, lines = Options(perm=options.perm, order=(1, MAX_ORDER if options.apply else 3)), []
     for name in FLAGS:
         value = getattr(options, name)
         if name == "dosage" or (value == getattr(defaults, name) and value is not True):
@@ -93,9 +93,13 @@ def _value(name: str, words: list[str]) -> Any:
     return (words if flag.value.many else words[0]) if words else flag.bare
 
 
-def _refuse_flag(flag: str, known: Collection[str]) -> NoReturn:
+def _refuse_flag(flag: str, known: Collection[str], command: str) -> NoReturn:
     close = difflib.get_close_matches(flag.lower(), known, 1, 0.75)
     hint = f" Did you mean {close[0]}?" if close else ""
+    if command:
+        raise UsageError(
+            f"plinkmdr {command} has no flag {flag}.{hint or f' See plinkmdr {command} --help.'}"
+        )
     if flag[2:] in Path(__file__).with_name("plink_flags.txt").read_text().split():
         raise UsageError(
             f"{flag} is a PLINK flag that plinkmdr lacks: leave it out, or apply it in PLINK first and give "

@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 from plinkmdr.errors import UsageError
 from plinkmdr.values import (
+    CHR_SET,
     CV,
     FILE,
     FILES,
+    MAX_ORDER,
     NAMES,
     ORDERS,
     PIECE,
@@ -46,6 +48,7 @@ def _group(title: str) -> Callable[..., Any]:
 
 
 _genotypes, _vcf, _outcome = _group("Genotypes"), _group("VCF"), _group("Outcome")
+_species = _group("Species")
 _filters, _search, _tests = _group("Filters"), _group("Search"), _group("Tests")
 _designs, _gwas, _running = _group("Designs and exposures"), _group("After a GWAS"), _group("Running")
 
@@ -71,7 +74,16 @@ class Options:
     bed_reader: Literal["pgenlib", "pandas-plink"] = _genotypes(
         choice("pgenlib", "pandas-plink"), "The library that reads a bed", "pgenlib"
     )
+    missing_genotype: str | None = _genotypes(text("CHAR"), "A code of a missing allele, beside 0")
     make_store: bool = _genotypes(SWITCH, "Write the filtered genotypes to OUT.h5, and stop", False)
+
+    chr_set: tuple[str, ...] = _species(CHR_SET, "Autosomes; the next numbers are X, Y, XY and MT [22]", ())
+    cow: bool = _species(SWITCH, "--chr-set 29", False)
+    dog: bool = _species(SWITCH, "--chr-set 38", False)
+    horse: bool = _species(SWITCH, "--chr-set 31", False)
+    mouse: bool = _species(SWITCH, "--chr-set 19", False)
+    rice: bool = _species(SWITCH, "--chr-set -12", False)
+    sheep: bool = _species(SWITCH, "--chr-set 26", False)
 
     double_id: bool = _vcf(SWITCH, "A sample's name is both FID and IID", False)
     const_fid: str | None = _vcf(text("FID"), "Give everyone this FID", bare="0")
@@ -79,6 +91,8 @@ class Options:
     vcf_half_call: Literal["missing", "haploid", "reference", "error"] = _vcf(
         choice("missing", "haploid", "reference", "error", initials=True), "How to read 0/.", "missing"
     )
+    vcf_min_dp: int | None = _vcf(whole(0), "A call of lower depth is missing [0/0 at depth 0 is]")
+    vcf_min_gq: int | None = _vcf(whole(0), "A call of lower genotype quality is missing")
     dosage: str | None = _vcf(text("FIELD"), "Call genotypes from dosages", typed="--vcf FILE dosage=DS")
     hard_call_threshold: float | None = _vcf(share(highest=0.5), "A dosage farther off is missing [0.1]")
 
@@ -86,7 +100,8 @@ class Options:
     pheno_name: str | None = _outcome(text("NAME"), "Its column, by name")
     mpheno: int | None = _outcome(whole(1), "Its column, by number")
     one: bool = _outcome(SWITCH, "Status is 0/1, not 1/2", False, typed="--1")
-    missing_phenotype: str = _outcome(text("CODE"), "The code of an unknown outcome", "-9")
+    missing_phenotype: str | None = _outcome(text("CODE"), "The code of an unknown value in tables [-9]")
+    no_input_missing_phenotype: bool = _outcome(SWITCH, "No number is such a code", False)
     case: str | None = _outcome(text("LABEL"), "The text that marks a case")
     multiclass: bool = _outcome(SWITCH, "The outcome has three or more unordered classes", False)
 
@@ -133,6 +148,7 @@ class Options:
     env_name: tuple[str, ...] = _designs(NAMES, "Their columns", ())
 
     gwas: tuple[str, ...] = _gwas(FILES, "Take candidates from these association results", ())
+    gwas_field: str | None = _gwas(text("NAME"), "Their p-value column")
     gwas_p: float | None = _gwas(share("P"), "Highest p-value of a candidate")
     gwas_top: int | None = _gwas(whole(1), "Keep the N strongest candidates")
     ld_r2: float | None = _gwas(share(), "Drop the weaker of two candidates in LD [0.5 with --gwas]")
@@ -140,12 +156,16 @@ class Options:
     force_snps: tuple[str, ...] = _gwas(NAMES, "Put these variants in every model", ())
     covar: str | None = _gwas(FILE, "Adjust for these covariates")
     covar_name: tuple[str, ...] = _gwas(NAMES, "Their columns", ())
+    covar_categorical: tuple[str, ...] = _gwas(NAMES, "Those whose numbers are labels", ())
+    covar_numeric: tuple[str, ...] = _gwas(NAMES, "Those whose few whole numbers are amounts", ())
     condition: str | None = _gwas(text("SNP"), "Adjust for this variant")
     condition_list: str | None = _gwas(FILE, "Adjust for these variants")
     interaction: bool | None = _gwas(
         SWITCH, "Test what main effects leave over [on with --gwas]", typed="--[no-]interaction"
     )
     apply: str | None = _gwas(FILE, "Test the models of an earlier OUT.mdr.json on these people")
+    unadjusted: bool = _gwas(SWITCH, "Apply them without the search's covariates or clusters", False)
+    same_strand: bool = _gwas(SWITCH, "Both cohorts' A/T and C/G variants are on one strand", False)
 
     out: str = _running(text("PREFIX"), "Start of every output file's name", "plinkmdr")
     threads: int | None = _running(whole(1), "Threads [all cores]")
@@ -168,6 +188,15 @@ class Options:
         if self.mperm is None:
             object.__setattr__(self, "mperm", ADAPTIVE_REPLICATES if self.perm else REPLICATES)
         _check_combinations(self)
+
+    @classmethod
+    def given(cls, **given: Any) -> "Options":
+        """From what a user gave, where a default that is spelled out differs from one that is left out."""
+        if given.get("apply"):
+            for name in (name for name in _SEARCH_ONLY.split() if given.get(name) not in (None, False)):
+                raise UsageError(f"{flag_name(name)} cannot be used with --apply, which searches nothing.")
+            given.setdefault("order", (1, MAX_ORDER))
+        return cls(**given)
 
     @property
     def family_design(self) -> bool:
@@ -233,11 +262,14 @@ def flag_name(name: str) -> str:
 
 _PAIRED = "trios sib_pairs pdt matched"
 _REGRESSED = "covar condition condition_list interaction"
+_SEARCH_ONLY = "top cv folds resample perm gwas ld_r2 set force_snps scheduler"
 
 # No flag on the left goes with another on the right.
 _EXCLUSIVE = [
     (*["bfile vcf bcf pfile file mdr_file store"] * 2, "give the genotypes once, or use --merge-list"),
     ("bed bim", "vcf bcf pfile file mdr_file store", "give the genotypes once, or use --merge-list"),
+    (*["chr_set cow dog horse mouse rice sheep"] * 2, "name one species"),
+    ("missing_phenotype", "no_input_missing_phenotype", "choose one"),
     ("fam", "psam", "give the samples once"),
     (*["double_id const_fid id_delim"] * 2, "choose one way to read sample names"),
     ("pheno_name", "mpheno", "choose the column one way"),
@@ -258,9 +290,9 @@ _NEEDS = {
     "pheno_name": "pheno psam pfile",
     "within_name": "within",
     "env_name": "env",
-    "gwas_p": "gwas",
-    "gwas_top": "gwas",
-    "covar_name": "covar",
+    **dict.fromkeys(["gwas_field", "gwas_p", "gwas_top"], "gwas"),
+    **dict.fromkeys(["covar_name", "covar_categorical", "covar_numeric"], "covar"),
+    **dict.fromkeys(["unadjusted", "same_strand"], "apply"),
 }
 
 

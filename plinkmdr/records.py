@@ -48,11 +48,15 @@ class Samples(_Columns):
 class Variants(_Columns):
     """The columns of a bim file. A call is the number of copies of `a1`."""
 
-    chrom: np.ndarray  # without "chr"; 23 to 26 are X, Y, XY and MT
+    chrom: np.ndarray  # without "chr"; X, Y, XY and MT go by those names, not by number
     id: np.ndarray  # unique
     position: np.ndarray  # int64
     a1: np.ndarray
     a2: np.ndarray
+
+    def site_name(self, i: int) -> str:
+        """chr:pos:ref:alt, for a variant with no ID of its own."""
+        return f"{self.chrom[i]}:{self.position[i]}:{self.a2[i]}:{self.a1[i]}"
 
 
 @dataclass(frozen=True)

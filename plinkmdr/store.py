@@ -77,7 +77,7 @@ def _uniquely_named(variants: Variants) -> Variants:
     nameless = [i for i, name in enumerate(ids) if name in unusable]
     copies: Counter[str] = Counter()
     for i in nameless:
-        name = site = f"{variants.chrom[i]}:{variants.position[i]}:{variants.a2[i]}:{variants.a1[i]}"
+        name = site = variants.site_name(i)
         while name in taken:
             copies[site] += 1
             name = f"{site}:{copies[site] + 1}"

@@ -70,6 +70,15 @@ def _piece(value: Any) -> tuple[int, int]:
     return _whole(piece, 1, _whole(pieces, 1)), _whole(pieces, 1)
 
 
+def _chr_set(value: Any) -> tuple[str, ...]:
+    """PLINK's words for the chromosomes that a species lacks change no other's number."""
+    words = _texts(value)
+    _require(
+        set(words[1:]) <= {"no-x", "no-y", "no-xy", "no-mt"} and all(0 < abs(int(n)) < 96 for n in words[:1])
+    )
+    return words
+
+
 def text(metavar: str) -> Value:
     return Value(metavar, "one word", _text)
 
@@ -114,4 +123,5 @@ FILES = Value("FILE...", "file names", _texts, many=True, suffixes=("",))
 NAMES = Value("NAME...", "names, with spaces or commas between them", _names, many=True)
 ORDERS = Value("N|N-M", f"an order or a rising range of them, such as 2 or 1-3, up to {MAX_ORDER}", _orders)
 CV = Value("N|loo", "a number of folds (2 or more), loo, or 0", _cv)
+CHR_SET = Value("N", "a number of autosome pairs up to 95, negative if haploid", _chr_set, many=True)
 PIECE = Value("K N", "two whole numbers, piece K of N, counted from 1", _piece, many=True)

@@ -104,11 +104,11 @@ def test_both_bed_readers_give_the_same_bytes(run, example, tmp_path):
     assert table_bytes(tmp_path / "out") == table_bytes(run)
 
 
-def test_the_recorded_options_rerun_to_the_same_tables(run, tmp_path):
+def test_the_recorded_options_rerun_to_the_same_tables(run, example, tmp_path):
     from plinkmdr.analysis import run as run_job
 
     recorded = json.loads(Path(f"{run}.mdr.json").read_text())["options"]
-    run_job(Options(**recorded | {"out": tmp_path / "out"}))
+    run_job(Options(**recorded | {"bfile": example, "out": tmp_path / "out"}))
     assert table_bytes(tmp_path / "out") == table_bytes(run)
 
 

@@ -114,7 +114,7 @@ def test_its_own_cells_with_any_outcome(tmp_path, monkeypatch, flags):
 
 
 @pytest.mark.parametrize("flags", ["", "--pheno trait"])
-def test_a_model_with_a_missing_level_warns_of_calls_that_follow_the_outcome(tmp_path, monkeypatch, flags):
+def test_a_model_with_a_missing_level_skips_calls_that_follow_the_outcome(tmp_path, monkeypatch, flags):
     study = draw(tmp_path, 1)
     monkeypatch.chdir(tmp_path)
     found = search(study, "--order 1-2 --missing-geno level", flags)
@@ -122,7 +122,9 @@ def test_a_model_with_a_missing_level_warns_of_calls_that_follow_the_outcome(tmp
     calls = study.calls.copy()
     calls[0, (study.samples.phenotype == "2") & (np.arange(N) % 3 == 0)] = -1
     uneven = write_study(tmp_path, study.samples, VARIANTS, calls)
-    assert "such as rs0, missing calls follow the outcome" in said(apply(found, uneven, "--mperm 19", flags))
+    applied = apply(found, uneven, "--mperm 19", flags)
+    assert "so their rows are skipped" in said(applied)
+    assert column(applied, "NMISS")[1] == (calls[:2] >= 0).all(axis=0).sum()
 
 
 def test_statistics_in_new_people(discovery, tmp_path):
@@ -247,14 +249,13 @@ def test_plink_takes_the_risk_file_which_holds_people_without_an_outcome(discove
         assert (row["TEST"], float(row["OR"])) == ("RISK2", pytest.approx(np.exp(fit.params[1]), rel=1e-3))
 
 
-def test_a_palindrome_near_one_half_is_refused_only_among_flipped_variants(tmp_path):
+def test_a_palindrome_near_one_half_needs_same_strand(tmp_path):
     study = draw(tmp_path / "old", 1, maf=0.47)
     found = search(study, "--order 2")
-    applied = apply(found, study)
-    assert_own_cells(found, applied)
-    assert "rs1 is T/A with a frequency near one half" in said(applied)
+    assert "--same-strand" in said(apply(found, study, code=3))
+    assert_own_cells(found, apply(found, study, "--same-strand"))
     flipped = write_study(tmp_path / "new", study.samples, replace(VARIANTS, **OTHER_STRAND), study.calls)
-    assert "plink --flip" in said(apply(found, flipped, code=3))
+    assert "rs0 is on the other strand" in said(apply(found, flipped, "--same-strand", code=3))
 
 
 def test_a_model_that_lacks_a_variant(discovery, tmp_path):
@@ -301,3 +302,33 @@ def test_exposure_levels_match_by_name(tmp_path):
     assert risk[known].tolist() == [labels["|".join(cell)] for cell in cells]
     assert "the model has no level ex of smoke" in said(applied)
     assert "smoke is not a column of --env" in said(apply(found, study, "--order 2", code=3))
+
+
+@pytest.mark.parametrize(
+    ("flags", "instead", "lacking"),
+    [
+        ("--covar both", "", "age and site,"),
+        ("--covar both", "--covar age", "for site,"),
+        ("--condition rs3", "--covar age", "rs3 (--condition)"),
+        ("--within both --within-name site", "--covar age", "clusters (--within)"),
+    ],
+)
+def test_the_searchs_adjustments_are_required(tmp_path, monkeypatch, flags, instead, lacking):
+    study = draw(tmp_path, 1)
+    monkeypatch.chdir(tmp_path)
+    study.table("both", age=np.arange(N) / 7, site=np.arange(N) % 3)
+    study.table("sets", SET=np.arange(N) // 4)
+    found = search(study, "--order 2", flags)
+    assert lacking in said(apply(found, study, instead, code=5))
+    assert "is not adjusted for" in said(apply(found, study, instead, "--unadjusted --mperm 19"))
+    for enough in flags, "--matched sets":
+        assert "not adjusted" not in said(apply(found, study, enough, "--mperm 19"))
+
+
+def test_only_the_orders_asked_for_are_applied(tmp_path, capsys):
+    study = draw(tmp_path, 1)
+    found = search(study, "--order 3-4")
+    assert column(apply(found, study), "ORDER").tolist() == [3, 4]
+    assert column(apply(found, study, "--order 1-3"), "ORDER").tolist() == [3]
+    apply(found, study, "--top 100", code=5)
+    assert "--top cannot be used with --apply" in capsys.readouterr().err

@@ -117,7 +117,7 @@ def test_one_set_is_searched_within_and_several_across(study):
     within = study.load(set=study.write("s", "GENE\nrs3 rs1\nrs99\nEND\n"))
     assert (within.factor_names, within.factor_set) == (["rs1", "rs3"], None)
     sets = study.write("s", "A\r\nrs4\r\nrs0\r\nEND\r\n\r\nEMPTY END B rs1 rs4 rs6 end")
-    across = study.load(set=sets, force_snps="rs7", env=study.table("e", smoke=[0, 1] * 30))
+    across = study.load(set=sets, force_snps="rs7", env=study.table("e", smoke=[0, 0, 1] * 20))
     assert across.factor_names == ["rs0", "rs1", "rs4", "rs6", "rs7", "smoke"]
     assert plain(across.factor_set) == [0, 1, 0, 1, 2, 3]
     assert study.load(set=sets, gwas=results(study, "rs3", "rs6", "rs0", "rs1"), gwas_top=2).factor_names == [

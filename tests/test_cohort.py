@@ -133,7 +133,7 @@ def test_unusable_exposures(study):
     with pytest.raises(InputError, match=r"17 values.*Cut it into groups"):
         study.load(env=study.table("e", x=np.arange(60) % 17))
     with pytest.raises(InputError, match="rs1 is also the ID of a variant"):
-        study.load(env=study.table("e", rs1=[0, 1] * 30))
+        study.load(env=study.table("e", rs1=[0, 0, 1] * 20))
 
 
 def test_clusters_sets_and_folds(study):

@@ -1,7 +1,7 @@
 """Designs of unrelated people and matched sets: rows, folds, weights, replicates and missing calls."""
 
 import logging
-import re
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 
@@ -407,9 +407,9 @@ def test_calls_missing_at_random_are_left_alone(seed):
 @pytest.mark.parametrize(
     "options", [{}, {"missing_geno": "level"}, {"missing_geno": "impute"}, {"threshold": 1}], ids=str
 )
-def test_settings_that_uneven_missing_calls_mislead_get_a_warning(options, caplog):
-    build(uneven_cohort(), **options)
-    assert ("At 2 factors, such as SNP1" in caplog.text) == bool(options)
+def test_settings_that_uneven_missing_calls_mislead_are_refused(options):
+    with pytest.raises(InputError, match="At 2 factors, such as SNP1") if options else nullcontext():
+        build(uneven_cohort(), **options)
 
 
 def trait_cohort(seed, lost, variants=4, n=2000):
@@ -430,20 +430,20 @@ def trait_cohort(seed, lost, variants=4, n=2000):
     ],
     ids=["in high values", "opposite ways by centre", "a little at every factor"],
 )
-def test_a_trait_gets_the_same_warning(treatment, lost, variants, factors, caplog):
+def test_a_trait_gets_the_same_refusal(treatment, lost, variants, factors):
     cohort, centre = trait_cohort(1, lost, variants)
-    build(replace(cohort, cluster=centre), missing_geno=treatment)
-    assert bool(re.search(f"At {factors} factors?, such as SNP1,", caplog.text)) == (treatment != "skip")
+    refused = pytest.raises(InputError, match=f"At {factors} factors?, such as SNP1,")
+    with nullcontext() if treatment == "skip" else refused:
+        build(replace(cohort, cluster=centre), missing_geno=treatment)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_trait_gets_no_warning_for_calls_that_follow_only_what_is_adjusted_for(seed, caplog):
+def test_a_traits_missing_calls_may_follow_what_is_adjusted_for(seed):
     cohort, centre = trait_cohort(seed, lambda _, centre: 0.005 + 0.04 * centre, variants=200)
     for known in {"cluster": centre}, {"covariates": {"centre": 1.0 * centre}}:
         build(replace(cohort, **known), missing_geno="level")
-    assert "follow the outcome" not in caplog.text
-    build(cohort, missing_geno="level")
-    assert "follow the outcome" in caplog.text
+    with pytest.raises(InputError, match="follow the outcome"):
+        build(cohort, missing_geno="level")
 
 
 @pytest.mark.parametrize(("cases", "warned"), [(49, True), (50, False), (52, True)])

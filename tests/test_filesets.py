@@ -95,7 +95,7 @@ def test_chromosomes_positions_and_names(caplog):
     write_bed("s", *random_genotypes(n_variants=8))
     write(
         "s.bim",
-        "0 . 0 0 A G\nchr1 rs1 0 1e+05 A G\n23 twice 0 5 A G\nchrX twice 0 6 A G\nchrUn_7 rs4 0 7 . G\n"
+        "0 . 0 0 A G\nchr1 rs1 0 1e+05 A G\nx twice 0 5 A G\nchrX twice 0 6 A G\nchrUn_7 rs4 0 7 . G\n"
         "chrM gone 0 -1 A G\n0 . 0 0 A G\n25 rs7 0 8 A G\n",
     )
     variants = load(bfile="s").variants
@@ -187,11 +187,37 @@ def test_a_ped_worked_by_hand(caplog):
     assert load(file="s", snps="rs2").plain() == read.take([1]).plain()
 
 
-def test_a_ped_keeps_its_two_commonest_alleles():
+def test_a_ped_gives_a_variant_for_each_allele_but_the_commonest():
     write("s.map", "1 rs1 100\n")
     write("s.ped", "F a 0 0 1 2 A T\nF b 0 0 1 2 CAT CAT\nF c 0 0 1 2 T CAT\n")
     read = load(file="s")
-    assert (read.variants.a1[0], read.variants.a2[0], read.calls.tolist()) == ("T", "CAT", [[-1, 0, 1]])
+    assert (read.variants.id.tolist(), read.calls.tolist()) == (
+        ["rs1", "1:100:CAT:A"],
+        [[1, 0, 1], [1, 0, 0]],
+    )
+
+
+@pytest.mark.parametrize(
+    ("genotypes", "flags", "calls"),
+    [
+        *((f"AA AG {mark}{mark} {mark}{mark}", {}, [0, 1, -1, -1]) for mark in "N-?"),
+        ("AA AG NN --", {}, [0, 1, -1, -1]),
+        ("AA A- -- AA", {}, [0, 1, 2, 0]),
+        ("AA AA XX 00", {"missing_genotype": "X"}, [0, 0, -1, -1]),
+    ],
+)
+def test_a_peds_marks_for_a_missing_allele(genotypes, flags, calls):
+    write("s.map", "1 rs1 100\n")
+    write("s.ped", "".join(f"F {i} 0 0 1 2 {a} {b}\n" for i, (a, b) in enumerate(genotypes.split())))
+    assert load(file="s", **flags).calls.tolist() == [calls]
+
+
+@pytest.mark.parametrize("header", ["Class a b", "a STATUS b", "a b y"])
+def test_an_mdr_tables_class_is_found_by_its_name(header):
+    columns = {"a": "012", "b": "100"}
+    rows = zip(*(columns.get(name, "101") for name in header.split()), strict=True)
+    read = load(mdr_file=write("s.txt", "\n".join([header, *map(" ".join, rows)])))
+    assert (read.calls.tolist(), read.samples.phenotype.tolist()) == ([[0, 1, 2], [1, 0, 0]], ["2", "1", "2"])
 
 
 def test_a_ragged_ped():

@@ -19,7 +19,7 @@ def words(*best, top=(), votes=None, gwas=(), **study):
     [
         (row("a", P=0.01), {}, "Evidence of association, not of interaction: a (P = 0.01)."),
         (row("a|b", P=0.05, P_INT=0.06), {}, "Evidence of association, not of interaction: a x b"),
-        (row("a|b", P=0.01), {}, "Evidence of association, not of interaction: a x b"),
+        (row("a|b", P=0.01), {}, "Evidence of association, with interaction untested: a x b"),
         (row("a|b", P=0.01, P_INT=1e-9), {}, "Evidence of association and of interaction: a x b"),
         (row("a|b", P=0.01, P_INT=0.01), {"interaction": True}, "Evidence of interaction: a x b"),
         (row("a|b", P=0.051), {}, "No evidence of association (P = 0.051)."),
@@ -74,7 +74,7 @@ def test_passengers_linkage_and_forced_factors_are_warned_of():
 def test_a_triple_is_announced_only_if_its_own_term_is_significant(pair, triple_p_int, opening):
     text = words(pair, row("a|b|c", True, P=0.001, P_INT=triple_p_int), interaction=True)
     assert text.startswith(opening)
-    assert ("a x b x c, adds to it no significant 3-way term" in text) == ("This model" in opening)
+    assert ("In the final model, a x b x c, its 3-way term" in text) == ("This model" in opening)
 
 
 @pytest.mark.parametrize("tests", [{"P": 0.01}, {"P": 0.01, "P_INT": 0.01}, {"P_MAXT": 0.01}], ids=str)

@@ -93,7 +93,7 @@ def test_a_bad_command_line_gets_one_line_and_touches_no_file(typed, message, ca
 
 
 def test_python_values_are_normalised_like_words():
-    options = Options(bfile=Path("a"), order=2, chr=[1, "2,X"], gwas=Path("b"), missing_phenotype=-9)
+    options = Options(bfile=Path("a"), order=2, chr=[1, "2,X"], gwas=Path("b"))
     assert options == parse(["--bfile", "a", "--order", "2", "--chr", "1", "2", "X", "--gwas", "b"])
 
 
@@ -124,3 +124,8 @@ def test_help_loads_no_heavy_library():
 
 def test_the_manual_lists_the_flags_as_declared():
     assert flags_page.PAGE.read_text() == flags_page.page(), "run python -m tests.flags_page"
+
+
+def test_a_subcommand_names_itself_for_a_flag_that_it_lacks(capsys):
+    assert plinkmdr("report a.mdr.json --threads 1") == 5
+    assert "plinkmdr report has no flag --threads" in capsys.readouterr().err

@@ -33,6 +33,10 @@ LAYOUTS = {
     "23\t700\ta\tg\t6\trs7\n",
     "later PLINK 2": "#CHROM\tPOS\tID\tREF\tALT\tPROVISIONAL_REF?\tA1\tOMITTED\tTEST\tNEG_LOG10_P\tERRCODE\n"
     "X\t700\trs7\tG\tA\tY\tA\tG\tADD\t6\t.\nX\t700\trs7\tG\tA\tY\tA\tG\tREC\t60\t.\n",
+    "FinnGen": "#chrom\tpos\tref\talt\trsids\tnearest_genes\tpval\tmlogp\n23\t700\tG\tA\trs7\t\t1e-6\t6\n",
+    "GEMMA": "chr\trs\tps\tallele1\tallele0\tp_wald\tp_lrt\nX\trs7\t700\tA\tG\t1e-6\t2e-6\n",
+    "METAL": "Chromosome\tPosition\tMarkerName\tAllele1\tAllele2\tlog(P)\nX\t700\trs7\ta\tg\t-6\n",
+    "REGENIE --no-split": "CHROM GENPOS ID ALLELE0 ALLELE1 TEST LOG10P.Y1\n23 700 rs7 G A ADD 6\n",
     "through a spreadsheet": "My hits\nCHR;BP;SNP;A1;A2;P\n23.0;7e+02;rs7;A;G;1,00E-06\n",
 }
 
@@ -123,7 +127,7 @@ def test_the_threshold_is_inclusive_and_a_limit_keeps_ties(tmp_path):
     [
         ("rs1\nrs2\n", "no header.*--extract"),
         ("SNP BETA\nrs1 2\n", "no header that names a p-value"),
-        ('SNP P"\nrs1 0.1\n', "line 1: the header's quotes"),
+        ('SNP P"\nrs1 0.1\n', "no header that names a p-value"),
         ("SNP P\nrs1 7.3\n", "line 2: P is '7.3', where a p-value from 0 to 1"),
         ("SNP P\nrs1 <0.001\n", "line 2: P is '<0.001'"),
         ("ID LOG10P\nrs1 -7.3\n", "line 2: LOG10P is '-7.3'"),
@@ -140,3 +144,24 @@ def test_broken_results(tmp_path, text, message):
 def test_results_without_a_p_value_are_counted(tmp_path):
     (tmp_path / "results").write_text("SNP TEST P\na ADD 0.1\na AGE NA\nb ADD NA\nc ADD NA\n")
     assert read_hits([str(tmp_path / "results")], None).n_untested == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "site"),
+    [
+        ("chrom pos rsids mlogp\n1 5 rs1,rs2 6\n", ("rs1", "rs2"), ("1", 5)),
+        ("MarkerName P-value\nchr1:5:G:A 1e-6\n", ("chr1:5:G:A",), ("1", 5)),
+        ("CHR POS MarkerID p.value\nUR UR GENE:lof:0.01 1e-6\n", ("GENE:lof:0.01",), None),
+        ("chromosome base_pair_location p_value\n25 5 1e-6\n", (), ("MT", 5)),
+        ("CHR BP P\n25 5 1e-6\n", (), ("XY", 5)),
+    ],
+)
+def test_what_a_row_names(tmp_path, text, ids, site):
+    assert read(tmp_path, text).rows[0][:3] == (6, ids, site)
+
+
+def test_one_of_several_p_values_is_chosen_by_name(tmp_path):
+    text = "chr pos neglog10_pval_EUR neglog10_pval_heterogeneity neglog10_pval_AFR mine\n1 5 2 9 3 1e-4\n"
+    with pytest.raises(InputError, match=r"\(neglog10_pval_EUR, neglog10_pval_AFR\).*--gwas-field"):
+        read(tmp_path, text)
+    assert [read(tmp_path, text, field=f).rows[0].strength for f in ("neglog10_pval_AFR", "mine")] == [3, 4]

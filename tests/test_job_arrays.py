@@ -5,13 +5,12 @@ import itertools
 import json
 import shutil
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from plinkmdr import files, saving
+from plinkmdr import saving
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design import build_design
 from plinkmdr.engine.space import Space

@@ -1,5 +1,6 @@
 """How a phenotype column becomes an outcome."""
 
+import numpy as np
 import pytest
 
 from plinkmdr.cohort.outcome import read_phenotype
@@ -108,3 +109,41 @@ def test_an_outcome_must_vary(tmp_path):
         study.load(multiclass=True)
     with pytest.raises(NoSamplesError, match="phenotype"):
         study.load(pheno=study.table("p", y=[-9] * 60))
+
+
+BMI = ",".join(f"{20 + i / 3:.1f}" for i in range(40))
+
+
+@pytest.mark.parametrize(
+    ("extra", "code"),
+    [
+        ("-9999", "-9999"),
+        ("999,999", "999"),
+        ("99,99,98,98", "98"),
+        ("999,999,-99,-99", "999"),
+        ("1000,1000", "1000"),
+    ],
+)
+def test_a_code_far_from_a_traits_values_is_refused(extra, code):
+    with pytest.raises(InputError, match=f"far from the others.*--missing-phenotype {code};"):
+        read(f"{BMI},{extra}")
+    assert not np.isnan(read(f"{BMI},{extra}", no_input_missing_phenotype=True).values).any()
+
+
+@pytest.mark.parametrize("extra", ["0,0,0,0", "1234.5", "40,40,40"])
+def test_zeros_an_outlier_and_a_ceiling_are_values(extra):
+    assert read(f"{BMI},{extra}").values[-1] == float(extra.rpartition(",")[2])
+
+
+@pytest.mark.parametrize("others", ["-12,-3,4,7", "-8,0,5,6"])
+def test_minus_nine_among_its_neighbours_needs_a_flag(others):
+    with pytest.raises(InputError, match=r"--no-input-missing-phenotype.*--missing-phenotype -9"):
+        read(f"-9,{others}")
+    assert read(f"-9,{others}", no_input_missing_phenotype=True).values[0] == -9
+    assert np.isnan(read(f"-9,{others}", missing_phenotype="-9").values[0])
+
+
+def test_three_even_groups_are_not_taken_for_a_status():
+    with pytest.raises(InputError, match="--multiclass"):
+        read("0,1,2,0,1,2,2")
+    assert plain(read("0,1,2,0,1,2,2", missing_phenotype="0").values[:3]) == [None, 0, 1]

@@ -25,13 +25,15 @@ def by_bcftools(path):
         for genotype, n in Counter(written).items():
             for slot in slots[genotype]:
                 count[slot] += n
-        a2, a1 = sorted(sorted(range(len(alleles)), key=lambda i: -count[str(i)])[:2])
-        call = {
-            genotype: pair.count(str(a1)) * 2 // len(pair)
-            for genotype, pair in slots.items()
-            if len(pair) <= 2 and set(pair) <= {str(a1), str(a2)}
-        }
-        records.append((int(position), alleles[a1], alleles[a2], [call.get(g, -1) for g in written]))
+        by_presence = sorted(range(len(alleles)), key=lambda i: not count[str(i)])
+        a2, *others = sorted(by_presence[: max(2, sum(count[str(i)] > 0 for i in by_presence))])
+        for a1 in others:
+            call = {
+                genotype: pair.count(str(a1)) * 2 // len(pair)
+                for genotype, pair in slots.items()
+                if len(pair) <= 2 and "." not in pair
+            }
+            records.append((int(position), alleles[a1], alleles[a2], [call.get(g, -1) for g in written]))
     return records
 
 

@@ -22,7 +22,10 @@ def saved(tmp_path):
 
 
 def numbers(path, samples=ABC, names=()):
-    return [plain(cells.numbers(column, "-9")) for column in read_columns(path, "--covar", samples, names)]
+    return [
+        plain(cells.numbers(column, cells.MissingCode()))
+        for column in read_columns(path, "--covar", samples, names)
+    ]
 
 
 SAME_TABLE = {
@@ -182,13 +185,13 @@ def test_labels_may_hold_spaces_and_cells_may_be_empty(saved, separator):
 def test_a_mistyped_label_does_not_become_a_level(saved, odd):
     column = read_column(saved(f"IID x\na Spain\nb Spain\nc {odd}\n"), "--within", ABC)
     with pytest.raises(InputError, match="line 4"):
-        cells.text_labels(column, "-9")
+        cells.text_labels(column, cells.MissingCode())
 
 
 @pytest.mark.parametrize("levels", [("AA", "Aa", "aa"), ("0", "1", "2+"), ("None", "light", "much")])
 def test_labels_that_only_look_like_mistakes(levels):
     column = read_column({"IID": "abc", "x": levels}, "--env", ABC)
-    assert cells.labels(column, "-9").names == levels
+    assert cells.labels(column, cells.MissingCode()).names == levels
 
 
 def test_columns_in_memory_read_as_a_file_does():

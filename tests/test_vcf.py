@@ -8,11 +8,14 @@ import pytest
 from plinkmdr.errors import InputError, NoVariantsError
 from plinkmdr.readers import vcf
 from plinkmdr.readers.fileset import bgzip
+from plinkmdr.store import write_store
 from tests.genotype_files import in_scratch_folder, load, random_genotypes, tool, vcf_text, write  # noqa: F401
 from tests.writing import write_fam, write_vcf
 
 GOOD = "1 100 rs1 G A GT 0/0 0|1 1/1"
 DECLARED = [
+    "##contig=<ID=X>",
+    *(f'##FORMAT=<ID={field},Number=1,Type=Integer,Description="">' for field in ("DP", "GQ")),
     "##contig=<ID=1>",
     '##FORMAT=<ID=GT,Number=1,Type=String,Description="">',
     '##FORMAT=<ID=DS,Number=1,Type=Float,Description="">',
@@ -89,11 +92,61 @@ def test_half_calls_as_errors():
         read(GOOD, "1 1 a G A GT 0/. 0/0 0/0", vcf_half_call="error")
 
 
-def test_multiallelic_sites_keep_their_two_commonest_alleles(either, caplog):
-    data = either("1 1 . G A,T GT 0/2 2/2 0/1", "1 2 . G A,T,C GT 1/3 3/3 1/0", "1 3 . G A,T GT 0/0 0/0 0/0")
-    assert data.variants.id.tolist() == ["1:1:G:T", "1:2:A:C", "1:3:G:A"]
-    assert data.calls.tolist() == [[1, 2, -1], [1, 2, -1], [0, 0, 0]]
-    assert "2 calls with a third allele" in caplog.text
+def test_a_site_gives_a_variant_for_each_allele_that_is_carried(either):
+    data = either("1 1 a G A,T GT 0/2 2/2 0/1", "1 2 b G A,T,C GT 1/3 3/3 1/1", "1 3 c G A,T GT 0/0 0/0 0/0")
+    assert data.variants.id.tolist() == ["1:1:G:A", "a", "b", "c"]
+    assert data.calls.tolist() == [[0, 0, 1], [1, 2, 0], [1, 2, 0], [0, 0, 0]]
+    tool(
+        "bcftools norm -m- -o split.vcf "
+        + write("m.vcf", vcf_text("1 1 a G A,T GT 0/2 2/2 0/1", header=DECLARED))
+    )
+    assert load(vcf="split.vcf").calls.tolist() == data.calls[:2].tolist()
+
+
+def test_a_sites_id_selects_all_its_alleles_in_a_store_too():
+    records = "1 1 a G A,T GT 0/2 2/2 0/1", "1 2 b G A GT 0/0 0/1 1/1"
+    data = read(*records)
+    write_store("s.h5", data.samples, [data[1:]])
+    for flags, ids in (
+        ({"extract": write("site", "a")}, ["1:1:G:A", "a"]),
+        ({"exclude": "site"}, ["b"]),
+        ({"exclude": write("allele", "1:1:G:A")}, ["a", "b"]),
+    ):
+        assert read(*records, **flags).variants.id.tolist() == ids
+        assert load(store="s.h5", **flags).variants.id.tolist() == ids
+
+
+@pytest.mark.parametrize(
+    ("genotypes", "flags", "calls"),
+    [
+        ("GT:DP 0/0:0 0/0:9 0/0:.", {}, [-1, 0, 0]),
+        ("GT:DP 0/0:0 0/1:0 1/1:0", {}, [0, 1, 2]),
+        ("GT:DP:DS 0/0:0:0 0/0:9:0 0/1:0:1", {}, [0, 0, 1]),
+        ("GT:DP 0/0:0 0/0:9 0/1:3", {"vcf_min_dp": 0}, [0, 0, 1]),
+        ("GT:DP 0/0:. 0/0:9 0/1:8", {"vcf_min_dp": 9}, [0, 0, -1]),
+        ("GT:GQ 0/0:19 1/1:20 0/1", {"vcf_min_gq": 20}, [-1, 2, 1]),
+    ],
+)
+def test_calls_without_evidence_are_missing(either, genotypes, flags, calls):
+    assert either(f"1 1 a G A {genotypes}", **flags).calls.tolist() == [calls]
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(
+    ("record", "calls"),
+    [
+        ("X 1 a G A DS 1 0 1", [2, 0, 1]),
+        ("X 1 a G A DS 2 0 1", [2, 0, 1]),
+        ("X 1 a G A GT:DS 1/1:1 0/0:0 0/1:1", [2, 0, 1]),
+        ("X 1 a G A GT:DS 0/1:1 0/0:0 0/1:1", [1, 0, 1]),
+        ("MT 1 a G A DS 1 0 1", [2, 0, 2]),
+        ("1 1 a G A DS 1 0 1", [1, 0, 1]),
+    ],
+)
+def test_a_haploid_dosage_without_a_haploid_gt(record, calls, listed):
+    fam = write("s.fam", "c c 0 0 2 1\na a 0 0 1 1\nb b 0 0 1 2\n")
+    flags = {"merge_list": write("list", write("t.vcf", vcf_text(record)))} if listed else {}
+    assert read(record, dosage="DS", fam=fam, **flags).calls.tolist() == [calls] * (1 + listed)
 
 
 def test_a_record_without_gt_is_skipped_and_one_without_alt_is_kept(either, caplog):

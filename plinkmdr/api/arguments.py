@@ -46,7 +46,7 @@ def read_arguments(genotypes: Any, outcome: Any, given: dict[str, Any], **job: A
             listed = name in ("keep", "remove")
             tables[name] = id_list(name, table) if listed else sample_table(argument, table, rows)
             given[name] = IN_MEMORY
-    options = Options(**given, **job)
+    options = Options.given(**given, **job)
     if options.parallel and (tables or array is not None):
         raise UsageError("parallel= needs every input in a file, as merge reads them again. See make_store.")
     if outcome is not None and "pheno" in tables:
@@ -81,8 +81,11 @@ def _with_status_coding(outcome: Any, options: Options) -> Options:
     if options.multiclass or options.case or options.one or options.missing_phenotype == "0":
         return options
     (values,) = columns.values()
-    found = {str(value).removesuffix(".0") for value in set(values) - {None}} - {"NA", "-9"}
-    found.discard(options.missing_phenotype)
+    found = {str(value).removesuffix(".0") for value in set(values) - {None}} - {
+        "NA",
+        "-9",
+        options.missing_phenotype,
+    }
     if found == {"0", "1", "2"}:
         raise InputError(
             "The outcome is 0, 1 or 2. For three classes add multiclass=True; if 0 means unknown, "

@@ -88,10 +88,8 @@ def _variants(given: Any, shape: tuple[int, ...]) -> Variants:
         given = [f"SNP{column}" for column in range(1, shape[1] + 1)]
     columns = _described("variants", given, "SNP", _VARIANT_DEFAULTS, shape[::-1])
     for name, position in zip(columns["SNP"], columns["BP"], strict=True):
-        if not name or "|" in name:
-            raise InputError(
-                f"A variant is called {name!r}. Give each a name without |, which joins a model's."
-            )
+        if not name:
+            raise InputError("A variant has an empty name. Give each its own.")
         if not position.isdecimal() or int(position) > MAX_POSITION:
             raise InputError(f"The BP of {name} is {position!r}. Give a whole number, or 0 if it is unknown.")
     copies = Counter(columns["SNP"])

@@ -16,7 +16,7 @@ from plinkmdr.api.results import SearchResult, Study, Tables
 from plinkmdr.errors import PlinkMdrWarning, UsageError
 from plinkmdr.reports.log import listening
 from plinkmdr.reports.outputs import claim
-from plinkmdr.reports.results_json import read_results
+from plinkmdr.reports.schema import read_results
 from plinkmdr.values import choice
 
 Path = str | os.PathLike[str]

@@ -13,7 +13,8 @@ from plinkmdr.errors import UsageError
 from plinkmdr.inference.result import Result, Table, rows_of
 from plinkmdr.reports.finding import aligned, finding, summary
 from plinkmdr.reports.outputs import claim, write_reports
-from plinkmdr.reports.results_json import Results, document
+from plinkmdr.reports.results_json import document
+from plinkmdr.reports.schema import Results
 from plinkmdr.reports.tables import format_briefly
 
 if TYPE_CHECKING:

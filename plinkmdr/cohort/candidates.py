@@ -11,6 +11,7 @@ from plinkmdr.cohort.filters import Status
 from plinkmdr.cohort.linkage import Pruner
 from plinkmdr.errors import InputError, NoVariantsError, UsageError
 from plinkmdr.options import Options
+from plinkmdr.readers.alleles import site_ids
 from plinkmdr.readers.gwas import Hit, Hits
 from plinkmdr.records import Variants
 from plinkmdr.store import Store
@@ -26,7 +27,9 @@ _OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
 def strengths(hits: Hits, variants: Variants, paths: Sequence[str]) -> np.ndarray:
     """float64[variant]: -log10 of its lowest p-value; nan for a variant that is no hit."""
-    by_id = dict(zip(variants.id, range(len(variants)), strict=True))
+    by_id = {name: [index] for index, name in enumerate(variants.id)}
+    for index in np.flatnonzero((sites := site_ids(variants)) != variants.id).tolist():
+        by_id[sites[index]].append(index)
     by_site: dict[tuple[str, int] | None, list[int]] = defaultdict(list)
     wanted = hits.sites.positions
     for index, site in enumerate(zip(variants.chrom, variants.position.tolist(), strict=True)):
@@ -34,14 +37,18 @@ def strengths(hits: Hits, variants: Variants, paths: Sequence[str]) -> np.ndarra
             by_site[site].append(index)
     strength, by_position, unlike = np.full(len(variants), np.nan), 0, 0
     for hit in hits.rows:
-        found = [by_id[name] for name in hit.ids if name in by_id][:1]
+        found = next((by_id[name] for name in hit.ids if name in by_id), [])
+        if len(found) > 1:  # a site of several alleles
+            found = _with_alleles(hit, found, variants) or found
         placed = not found and hit.site in by_site
         if placed:
             found = _with_alleles(hit, by_site[hit.site], variants)
-            unlike += len(found) != 1
-        if len(found) == 1 and np.isnan(strength[found[0]]):  # rows come strongest first
-            strength[found[0]] = hit.strength
-            by_position += placed
+            if len(set(sites[found])) != 1:
+                found, unlike = [], unlike + 1
+        for index in found:
+            if np.isnan(strength[index]):  # rows come strongest first
+                strength[index] = hit.strength
+                by_position += placed
     matched = (~np.isnan(strength)).sum()
     if not matched:
         raise no_match(hits, paths)
@@ -90,7 +97,8 @@ def set_numbers(sets: dict[str, list[str]], variants: Variants, path: str) -> np
     number, shared = dict[str, int](), set[str]()
     for index, members in enumerate(sets.values()):
         shared.update(name for name in members if number.setdefault(name, index) != index)
-    found = np.array([number.get(name, -1) for name in variants.id], int)
+    names = zip(variants.id, site_ids(variants), strict=True)
+    found = np.array([number.get(name, number.get(site, -1)) for name, site in names], int)
     if (found < 0).all():
         raise NoVariantsError(f"No variant of {path} is among those loaded. Check its IDs and the filters.")
     log.info(

@@ -19,7 +19,16 @@ _NOT_PLAIN = re.compile(r"[^-+.\deE]")
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
 _OPEN_ENDED = re.compile(r"\d+\+|\d+-\d+|[<>\u2264\u2265]=? ?[\d.]+")  # groups such as 3+, 1-2 and <5
 _SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]", re.IGNORECASE)
+_CODE = re.compile(r"-[0-9]|-?(9+|8+|7+|6+)[6-9]")  # as surveys mark a refusal or an unknown
 _GENOTYPE = re.compile(r"(([a-z])\W?\2\W?)+")  # AA, Aa and aa do differ
+
+
+@dataclass(frozen=True)
+class MissingCode:
+    """The value that stands for an unknown one, beside the words that always do."""
+
+    text: str | None = "-9"
+    stated: bool = False  # by a flag, so that it is in no doubt
 
 
 @dataclass(frozen=True)
@@ -47,13 +56,16 @@ def as_number(text: str) -> float:
     return number if math.isfinite(number) else math.nan
 
 
-def _is_missing(text: str, missing_code: str) -> bool:
-    return text == missing_code or text.lower() in _MISSING_WORDS
+def _is_missing(text: str, missing_code: MissingCode) -> bool:
+    return text in (missing_code.text, "NONE") or text.lower() in _MISSING_WORDS
 
 
-def numbers(column: Column, missing_code: str) -> np.ndarray | None:
+def numbers(column: Column, missing_code: MissingCode) -> np.ndarray | None:
     """float64[sample] with nan for missing, or None if the column holds labels."""
-    present = np.array([not _is_missing(text, missing_code) for text in column.text], bool)
+    by_word = (
+        MissingCode(None) if not math.isnan(code := as_number(missing_code.text or "")) else missing_code
+    )
+    present = np.array([not _is_missing(text, by_word) for text in column.text], bool)
     cells, values = column.text[present].tolist(), np.full(len(present), np.nan)
     parsed = _plain_numbers(cells)
     if parsed is None or column.decimal_commas:
@@ -61,13 +73,41 @@ def numbers(column: Column, missing_code: str) -> np.ndarray | None:
         parsed = np.array([known[text] for text in cells])
         words = [text for text, number in known.items() if math.isnan(number)]
         if words:
-            if 2 * np.isnan(parsed).sum() < len(parsed) or len(known) - len(words) > FEW_LABELS:
+            if 2 * np.isnan(parsed).sum() < (parsed != code).sum() or len(known) - len(words) > FEW_LABELS:
                 _check_strays(column, words, len(known))
             return None
         _check_commas(column, list(known))
     values[present] = parsed
-    values[values == as_number(missing_code)] = np.nan
+    coded = values == code
+    values[coded] = np.nan
+    if coded.any() and not missing_code.stated and (values <= code + 1).any() and (values >= code - 1).any():
+        raise InputError(
+            f"{column.cite(column.text[coded][0])}, among values as low. If it is a real value, add "
+            "--no-input-missing-phenotype; if it means missing, add --missing-phenotype -9."
+        )
     return values
+
+
+def check_codes(column: Column, values: np.ndarray, missing_code: MissingCode) -> None:
+    """Refuse a number such as 999 or -9999 that lies far outside the others."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    for side in (1, -1) if missing_code.text is not None else ():
+        ranked, times = side * distinct[::side], counts[::side]
+        start = int(
+            len(ranked) > 3 and bool(_CODE.fullmatch(spell(side * ranked[0])))
+        )  # both ends may have one
+        for first in range(max(len(ranked) - 4, start + 2), len(ranked)):  # a survey may have several codes
+            gap, spread = ranked[first] - ranked[first - 1], ranked[first - 1] - ranked[start]
+            code, repeated = spell(side * ranked[first]), times[first] > 1
+            usual = _CODE.fullmatch(code) and (repeated or abs(ranked[first]) > 100)
+            if (usual and gap > spread) or (
+                repeated and first > FEW_LABELS and ranked[first] and gap > 10 * spread
+            ):
+                raise InputError(
+                    f"{column.cite(column.text[values == side * ranked[first]][0])}, far from the others. "
+                    f"If it means missing, write NA or add --missing-phenotype {code}; if it is real, add "
+                    "--no-input-missing-phenotype."
+                )
 
 
 def _plain_numbers(cells: list[str]) -> np.ndarray | None:
@@ -102,7 +142,7 @@ def _check_commas(column: Column, cells: list[str]) -> None:
         )
 
 
-def text_labels(column: Column, missing_code: str) -> Labels:
+def text_labels(column: Column, missing_code: MissingCode) -> Labels:
     """Each distinct text is a label. Refuses two that look like one typed in two ways."""
     counts = Counter(column.text)
     names = [text for text, _ in counts.most_common() if not _is_missing(text, missing_code)]
@@ -125,7 +165,7 @@ def number_labels(values: np.ndarray) -> Labels:
     return Labels(tuple(map(spell, distinct)), np.where(np.isnan(values), -1, distinct.searchsorted(values)))
 
 
-def labels(column: Column, missing_code: str) -> Labels:
+def labels(column: Column, missing_code: MissingCode) -> Labels:
     """Numbers or text as labels; 1 and 1.0 are the same."""
     values = numbers(column, missing_code)
     return text_labels(column, missing_code) if values is None else number_labels(values)

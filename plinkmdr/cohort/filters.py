@@ -7,7 +7,7 @@ import numpy as np
 from plinkmdr.cohort.counts import Counts, count_genotypes
 from plinkmdr.cohort.outcome import Phenotype
 from plinkmdr.cohort.people import is_founder
-from plinkmdr.errors import NoSamplesError, NoVariantsError
+from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError
 from plinkmdr.options import Options
 from plinkmdr.records import MISSING
 from plinkmdr.store import Store
@@ -64,7 +64,7 @@ def filter_variants(
     if phenotype is not None and phenotype.kind == "binary" and (phenotype.values[founders] == 0).any():
         controls = founders & (phenotype.values == 0)
     if not founders.any() and (options.hwe or options.maf):
-        log.warning("There are no founders, so --maf and --hwe remove nothing. Add --nonfounders.")
+        raise InputError("--maf and --hwe count founders, and there are none. Add --nonfounders.")
     of_all, of_founders, of_controls = count_genotypes(store, [passed, founders, controls])
     if options.geno is not None:
         failed = 1 - of_all.missing_rate < (1 - options.geno) * (1 - _SLACK)

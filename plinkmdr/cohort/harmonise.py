@@ -12,6 +12,7 @@ from plinkmdr.cohort.load import assemble
 from plinkmdr.cohort.people import Held
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.cohort.selection import Selector
+from plinkmdr.errors import InputError
 from plinkmdr.options import Options
 from plinkmdr.records import MISSING, Sites
 
@@ -30,8 +31,8 @@ PROBLEMS = {
     "no_exposure": "is not a column of --env that varies",
     "other_alleles": "has other alleles in this cohort",
     "other_levels": "has none of the model's levels in --env",
-    "unknown_strand": "is A/T or C/G with a frequency near one half, in a cohort with variants on the other "
-    "strand; put them on one strand with plink --flip",
+    "unknown_strand": "is A/T or C/G with a frequency near one half, so its strand cannot be told: put both "
+    "cohorts on one strand (plink --flip), and say so with --same-strand",
 }
 
 
@@ -61,12 +62,17 @@ def load_factors(factors: list[Factor], options: Options, held: Held) -> tuple[C
         return cohort, replace(cohort, samples=store.samples, calls=calls, outcome=unknown)
 
 
-def match_factors(factors: list[Factor], cohort: Cohort) -> list[Match]:
+def match_factors(factors: list[Factor], cohort: Cohort, same_strand: bool) -> list[Match]:
     matches = [(_match_variant if "a1" in factor else _match_exposure)(factor, cohort) for factor in factors]
-    other_strand = any(match.status.startswith("flipped") for match in matches)
+    if same_strand:
+        for factor in (
+            f for f, match in zip(factors, matches, strict=True) if match.status.startswith("flipped")
+        ):
+            raise InputError(f"--same-strand is given, but {factor['name']} is on the other strand here.")
+        return matches
     for at, (factor, match) in enumerate(zip(factors, matches, strict=True)):
         if "a1" in factor and match.level and _COMPLEMENT.get(factor["a1"].upper()) == factor["a2"].upper():
-            matches[at] = _settle_strand(factor, match, cohort, other_strand)
+            matches[at] = _settle_strand(factor, match, cohort)
     return matches
 
 
@@ -89,18 +95,16 @@ def _match_variant(factor: Factor, cohort: Cohort) -> Match:
     return Match("other_alleles" if named.any() or placed.any() else "absent")
 
 
-def _settle_strand(factor: Factor, as_written: Match, cohort: Cohort, other_strand: bool) -> Match:
+def _settle_strand(factor: Factor, as_written: Match, cohort: Cohort) -> Match:
     """The alleles of an A/T or C/G variant read the same on both strands."""
     before, now = factor["maf"] - 0.5, np.nan_to_num(_frequency(cohort, as_written) - 0.5)
     name = f"{factor['name']} is {factor['a1']}/{factor['a2']}"
     if min(abs(before), abs(now)) < CLEAR_FREQUENCY:
-        if other_strand:
-            return Match("unknown_strand")
-        logger.warning(f"{name} with a frequency near one half. It is taken to be on the model's strand.")
-    elif before * now < 0:
+        return Match("unknown_strand")
+    if before * now < 0:
         logger.warning(
             f"{name}, and {factor['a1']} had a frequency of {before + 0.5:.2f} but has {now + 0.5:.2f} here. "
-            "It is taken to be on the other strand."
+            "It is taken to be on the other strand, unless you give --same-strand."
         )
         status = "flipped_swapped" if as_written.status == "same" else "flipped"
         return Match(status, as_written.factor, as_written.level[::-1])

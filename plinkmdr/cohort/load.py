@@ -86,6 +86,7 @@ def assemble(selection: Selection, options: Options) -> Cohort:
         class_names=phenotype.class_names,
         exposures={name: exposure.names for name, exposure in exposures.items()},
         covariates=_terms(selection, order),
+        adjusted_for=(*people.covariates, *(f"{name} (--condition)" for name in selection.conditions)),
         cluster=_by_first_member(groups.get("within")),
         matched_set=_by_first_member(groups.get("matched")),
         given_fold=groups.get("folds"),

@@ -1,21 +1,19 @@
 """A phenotype column as case-control status, a quantitative trait or classes."""
 
-import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plinkmdr.cohort import cells
-from plinkmdr.cohort.cells import Labels
+from plinkmdr.cohort.cells import Labels, MissingCode
 from plinkmdr.cohort.record import Outcome
 from plinkmdr.errors import InputError
 from plinkmdr.options import Options
 from plinkmdr.readers.tables import Column
 
-log = logging.getLogger(__name__)
-
 MAX_CLASSES = 16
 STRAY_SHARE = 0.05  # fewer values than this beside 0, 1 and 2 look like mistakes in a status
+UNKNOWN_SHARE = 0.2  # more zeros than this beside 1 and 2 look like a third class
 _STATUS_WORDS = {"case": "control", "affected": "unaffected"}
 
 
@@ -63,13 +61,21 @@ class Phenotype:
             )
 
 
+def missing_code(options: Options) -> MissingCode:
+    if options.no_input_missing_phenotype or options.missing_phenotype:
+        return MissingCode(options.missing_phenotype, stated=True)
+    return MissingCode()
+
+
 def read_phenotype(column: Column, options: Options) -> Phenotype:
+    missing = missing_code(options)
     if options.multiclass:
-        return _read_classes(column, options)
-    values = cells.numbers(column, options.missing_phenotype)
+        return _read_classes(column, missing)
+    values = cells.numbers(column, missing)
     if values is None:
-        lowered = replace(column, text=np.array([text.casefold() for text in column.text], object))
-        found = cells.text_labels(lowered, options.missing_phenotype.casefold())
+        known = np.where(column.text == "NONE", "", column.text)
+        lowered = replace(column, text=np.array([text.casefold() for text in known], object))
+        found = cells.text_labels(lowered, replace(missing, text=missing.text and missing.text.casefold()))
         return _labelled_status(lowered, found, options.case and options.case.casefold())
     if options.case is not None:
         number = cells.as_number(options.case)
@@ -85,16 +91,19 @@ def _classes(found: Labels) -> Phenotype:
     return Phenotype(np.where(found.code < 0, np.nan, found.code), "multiclass", names)
 
 
-def _read_classes(column: Column, options: Options) -> Phenotype:
+def _read_classes(column: Column, missing: MissingCode) -> Phenotype:
     text = np.where(column.text == "-9", "", column.text)  # no class, whichever code is given
-    found = cells.labels(replace(column, text=text), options.missing_phenotype)
+    found = cells.labels(replace(column, text=text), missing)
     if len(found.names) > MAX_CLASSES:
         raise InputError(
             f"{column.source}: {column.name} has {len(found.names)} classes, and --multiclass takes "
             f"{MAX_CLASSES} at most. Merge classes, or drop --multiclass for a quantitative trait."
         )
-    if "0" in found.names and len(found.names) > 3:
-        log.warning("--multiclass takes 0 as a class. If it means unknown, add --missing-phenotype 0.")
+    if "0" in found.names and len(found.names) > 3 and column.in_pedigree and not missing.stated:
+        raise InputError(
+            f"{column.cite('0')}, which there may mean unknown. If so, add --missing-phenotype 0; if it is "
+            "a class, add --no-input-missing-phenotype."
+        )
     return _classes(found)
 
 
@@ -148,11 +157,7 @@ def _numeric(column: Column, values: np.ndarray, options: Options) -> Phenotype:
             _check_zeros(column, values)
         return Phenotype(np.where(values == 0, np.nan, values - 1))
     _check_is_trait(column, distinct, odd, known.sum())
-    code = cells.as_number(options.missing_phenotype)
-    if distinct[0] < code < distinct[-1] and (column.text == options.missing_phenotype).any():
-        log.warning(
-            "%g is read as missing, though the trait has lower values: see --missing-phenotype.", code
-        )
+    cells.check_codes(column, values, missing_code(options))
     return Phenotype(values, "quantitative")
 
 
@@ -164,9 +169,10 @@ def _check_zeros(column: Column, values: np.ndarray) -> None:
             f"{column.cite(column.text[values == 2][0])}, among {zeros} zeros and {ones} ones. If status is "
             "0/1, correct it and add --1; if 0 means unknown, add --missing-phenotype 0."
         )
-    if zeros > twos:
-        log.warning(
-            "%d people with status 0 are unknown. If 0, 1 and 2 are classes, use --multiclass.", zeros
+    if not column.in_pedigree and zeros > max(1, min(twos, UNKNOWN_SHARE * (zeros + ones + twos))):
+        raise InputError(
+            f"{column.source}: {column.name} is 0 for {zeros} people, and else 1 or 2. If 0 means "
+            "unknown, add --missing-phenotype 0; for three classes, --multiclass; for a trait, add 10."
         )
 
 

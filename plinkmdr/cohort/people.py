@@ -2,16 +2,18 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from plinkmdr.cohort import cells
-from plinkmdr.cohort.cells import Labels
-from plinkmdr.cohort.outcome import Phenotype, read_phenotype
+from plinkmdr.cohort.cells import Labels, MissingCode
+from plinkmdr.cohort.outcome import Phenotype, missing_code, read_phenotype
 from plinkmdr.errors import InputError, NoSamplesError
 from plinkmdr.options import Options
+from plinkmdr.readers.inputs import named_inputs
+from plinkmdr.readers.rows import OUTCOME_NAME, key
 from plinkmdr.readers.source import GenotypeArray
 from plinkmdr.readers.tables import Column, Source, read_column, read_columns, read_ids
 from plinkmdr.records import Samples
@@ -55,9 +57,7 @@ def is_founder(samples: Samples) -> np.ndarray:
 def recodes_phenotype(options: Options) -> bool:
     """Whether the outcome is other than the genotype files' own, read in the usual way."""
     chosen = options.pheno or options.pheno_name or options.mpheno
-    return bool(
-        chosen or options.one or options.case or options.multiclass or options.missing_phenotype != "-9"
-    )
+    return bool(chosen or options.one or options.case or options.multiclass or missing_code(options).stated)
 
 
 def read_people(samples: Samples, options: Options, held: Held, *, for_store: bool = False) -> People:
@@ -66,24 +66,39 @@ def read_people(samples: Samples, options: Options, held: Held, *, for_store: bo
         return table(samples) if callable(table) else table
 
     kept = _select(samples, source("keep"), source("remove"), options.filter_founders)
-    phenotype = None
+    phenotype = outcome = None
     if not for_store or recodes_phenotype(options) or options.hwe is not None:
-        phenotype = read_phenotype(_phenotype_column(samples, source("pheno"), options)[kept], options)
+        outcome = _phenotype_column(samples, source("pheno"), options)[kept]
+        phenotype = read_phenotype(outcome, options)
     people = People(kept, phenotype)
-    if for_store:
+    if for_store or outcome is None or phenotype is None:
         return people
     # 0 may stand for an unknown status, but in any other column it is a value.
-    missing = "-9" if cells.as_number(options.missing_phenotype) == 0 else options.missing_phenotype
-    if (table := source("covar")) is not None:
-        for column in read_columns(table, "--covar", samples, options.covar_name):
-            people.covariates[column.name] = _covariate(column[kept], missing)
-    if (table := source("env")) is not None:
-        for column in read_columns(table, "--env", samples, options.env_name):
-            if (name := cells.one_field(column.name)) in people.exposures:
-                raise InputError(
-                    f"{column.source} has two columns that reports would call {name}. Rename one."
-                )
-            people.exposures[name] = _exposure(column[kept], missing)
+    missing = (
+        MissingCode() if cells.as_number(options.missing_phenotype or "") == 0 else missing_code(options)
+    )
+
+    def predictors(option: str, names: tuple[str, ...]) -> Iterator[Column]:
+        if (table := source(option)) is None:
+            return
+        columns = (column[kept] for column in read_columns(table, f"--{option}", samples, names))
+        others = (c for c in columns if not _is_outcome(c, outcome, phenotype, f"--{option}", bool(names)))
+        if (first := next(others, None)) is None:
+            raise InputError(
+                f"--{option}: the table's only column of values is the outcome. Leave the flag out."
+            )
+        yield first
+        yield from others
+
+    for column in predictors("covar", options.covar_name):
+        people.covariates[column.name] = _covariate(column, missing, options)
+    for name in (*options.covar_categorical, *options.covar_numeric):
+        if key(name) not in map(key, people.covariates):
+            raise InputError(f"{name} is not among the covariates, which are {', '.join(people.covariates)}.")
+    for column in predictors("env", options.env_name):
+        if (name := cells.one_field(column.name)) in people.exposures:
+            raise InputError(f"{column.source} has two columns that reports would call {name}. Rename one.")
+        people.exposures[name] = _exposure(column, missing)
     for option, which, usual, read in (
         ("within", options.within_name, "CLUSTER", cells.text_labels),
         ("matched", None, "SET", cells.text_labels),
@@ -118,7 +133,7 @@ def _select(samples: Samples, keep: Source | None, remove: Source | None, founde
 def _phenotype_column(samples: Samples, table: Source | None, options: Options) -> Column:
     which = options.pheno_name or options.mpheno
     if table is None and which:
-        table = options.psam or f"{options.pfile}.psam"
+        table = options.psam or named_inputs(options)[0].paths[2]
     if table is not None:
         column = read_column(table, "--pheno", samples, which)
         log.info("--pheno: the outcome is %s.", column.name)
@@ -132,7 +147,34 @@ def _phenotype_column(samples: Samples, table: Source | None, options: Options) 
         options.store,
     )
     source = next(filter(None, files), "The genotype data")
-    return Column(source, "the phenotype", samples.phenotype, samples.iid, np.zeros(len(samples), int))
+    return Column(
+        source,
+        "the phenotype",
+        samples.phenotype,
+        samples.iid,
+        np.zeros(len(samples), int),
+        in_pedigree=not (options.store or options.mdr_file),
+    )
+
+
+def _is_outcome(column: Column, outcome: Column, phenotype: Phenotype, flag: str, named: bool) -> bool:
+    """Whether a covariate or an exposure is the outcome itself. Refuses one that may be a copy of it."""
+    both = ~np.isnan(phenotype.values) & (column.text != "")
+    text, values = column.text[both].tolist(), phenotype.values[both].tolist()
+    same = text == outcome.text[both].tolist()
+    if not same and phenotype.kind != "quantitative":  # it may code the same classes in another way
+        same = len(set(text)) == len(set(values)) == len(set(zip(text, values, strict=True)))
+    if not same or len(set(values)) < 2:
+        return False
+    own = key(column.name) == key(outcome.name) or bool(OUTCOME_NAME.fullmatch(key(column.name)))
+    own |= column.source == outcome.source and column.name[-1:].isdigit() and key(outcome.name)[:5] == "PHENO"
+    if own and not named:
+        log.info("%s: %s is the outcome, and is left out.", flag, column.name)
+    elif own or not named:
+        raise InputError(
+            f"{column.source}: {column.name} is the same as the outcome. Choose others with {flag}-name."
+        )
+    return own
 
 
 def _check_has_values(column: Column, has_values: bool) -> None:
@@ -140,13 +182,26 @@ def _check_has_values(column: Column, has_values: bool) -> None:
         raise InputError(f"{column.source}: {column.name} is missing for everyone. Choose other columns.")
 
 
-def _covariate(column: Column, missing: str) -> np.ndarray | Labels:
+def _covariate(column: Column, missing: MissingCode, options: Options) -> np.ndarray | Labels:
+    categorical, numeric = (
+        key(column.name) in map(key, n) for n in (options.covar_categorical, options.covar_numeric)
+    )
     values = cells.numbers(column, missing)
+    if numeric and (categorical or values is None):
+        raise InputError(f"{column.source}: {column.name} is categorical, so --covar-numeric cannot name it.")
     if values is not None:
         _check_has_values(column, not np.isnan(values).all())
-        return values
-    found = cells.text_labels(column, missing)
-    measured = len(found.names) > cells.FEW_LABELS and all(map(_WITH_UNIT.fullmatch, found.names))
+        if not categorical:
+            cells.check_codes(column, values, missing)
+            if numeric or not _are_labels(values[~np.isnan(values)]):
+                return values
+            log.info(
+                "--covar: %s has few whole numbers, so they are labels (see --covar-numeric).", column.name
+            )
+    found = cells.text_labels(column, missing) if values is None else cells.number_labels(values)
+    measured = (
+        values is None and len(found.names) > cells.FEW_LABELS and all(map(_WITH_UNIT.fullmatch, found.names))
+    )
     if measured or len(found.names) > MAX_COVARIATE_LEVELS:
         raise InputError(
             f"{column.cite(found.names[0])}, one of {len(found.names)} values that are not numbers. Remove "
@@ -155,8 +210,16 @@ def _covariate(column: Column, missing: str) -> np.ndarray | Labels:
     return found
 
 
-def _exposure(column: Column, missing: str) -> Labels:
-    found = cells.labels(column, missing)
+def _are_labels(values: np.ndarray) -> bool:
+    """Centres and batches are often numbered. Two values are one term, as labels or as numbers."""
+    count = len(np.unique(values))
+    return not (values % 1).any() and 2 < count <= max(10, min(100, len(values) / 200))
+
+
+def _exposure(column: Column, missing: MissingCode) -> Labels:
+    if (values := cells.numbers(column, missing)) is not None:
+        cells.check_codes(column, values, missing)
+    found = cells.text_labels(column, missing) if values is None else cells.number_labels(values)
     _check_has_values(column, bool(found.names))
     spelled = [_level_name(name) for name in found.names]
     place = {name: at for at, name in enumerate(dict.fromkeys(spelled))}
@@ -174,7 +237,7 @@ def _level_name(label: str) -> str:
     return "/".join(sorted(match.groups())) if (match := _DIPLOTYPE.fullmatch(name)) else name
 
 
-def _folds(column: Column, missing: str) -> Labels:
+def _folds(column: Column, missing: MissingCode) -> Labels:
     values = cells.numbers(column, missing)
     if values is None or (values[~np.isnan(values)] % 1).any():
         raise InputError(f"{column.source}: {column.name} must hold whole numbers, each person's fold.")

@@ -22,6 +22,7 @@ class Cohort:
     class_names: tuple[str, ...] = ()  # of a multiclass outcome, by class number
     exposures: dict[str, tuple[str, ...]] = field(default_factory=dict)  # name -> its levels' names
     covariates: dict[str, np.ndarray] = field(default_factory=dict)  # term -> float64[sample], no nan
+    adjusted_for: tuple[str, ...] = ()  # the covariates that were given, with a term or not
     cluster: np.ndarray | None = None  # int[sample] from 0, of --within
     matched_set: np.ndarray | None = None  # int[sample] from 0, of --matched
     given_fold: np.ndarray | None = None  # int[sample] from 0, of --folds; -1 for a person it does not list

@@ -21,7 +21,9 @@ from plinkmdr.options import Options
 from plinkmdr.readers import read_genotypes
 from plinkmdr.readers.chromosomes import ON_REQUEST
 from plinkmdr.readers.gwas import Hits, Report, read_hits
+from plinkmdr.readers.inputs import named_inputs
 from plinkmdr.readers.lists import read_sets, read_words
+from plinkmdr.readers.species import find_species
 from plinkmdr.records import MISSING, Samples, Sites
 from plinkmdr.store import MemoryStore, Store, write_store
 from plinkmdr.wording import counted
@@ -54,7 +56,14 @@ class Selector:
     def __init__(self, options: Options, only: Sites | None, held: Held, *, for_store: bool = False) -> None:
         if only is not None:
             options = replace(
-                options, gwas=(), gwas_p=None, gwas_top=None, ld_r2=None, set=None, force_snps=()
+                options,
+                gwas=(),
+                gwas_field=None,
+                gwas_p=None,
+                gwas_top=None,
+                ld_r2=None,
+                set=None,
+                force_snps=(),
             )
         self._options, self._only, self._held, self._for_store = options, only, held, for_store
         self._sets = read_sets(options.set) if options.set else None
@@ -63,7 +72,7 @@ class Selector:
         for path in options.gwas:
             if Path(path).is_fifo():
                 raise InputError(f"{path} is a pipe, and --gwas reads twice. Give the file, gzipped or not.")
-            Report(path)
+            Report(path, options.gwas_field)
 
     def keep(self, samples: Samples) -> np.ndarray:
         """For the genotype readers, which call it as soon as they know the samples."""
@@ -91,14 +100,21 @@ class Selector:
             if options.gwas:
                 positions = zip(variants.chrom, variants.position.tolist(), strict=True)
                 among = Sites(frozenset(variants.id), frozenset(positions))
-                found = read_hits(options.gwas, options.gwas_p, among=among)
+                found = self._read_hits(among=among)
             yield self._choose(store, found)
+
+    def _read_hits(self, *, limit: int | None = None, among: Sites | None = None) -> Hits:
+        options = self._options
+        species = find_species(options, [] if self._held.genotypes else named_inputs(options))
+        return read_hits(
+            options.gwas, options.gwas_p, field=options.gwas_field, species=species, limit=limit, among=among
+        )
 
     def _shortlists(self) -> Iterator[Hits]:
         """Ever more of the strongest results."""
         options, top = self._options, self._options.gwas_top
         for limit in sorted({min(depth * (top or _MOST_HITS), _MOST_HITS) for depth in _DEPTHS}):
-            hits = read_hits(options.gwas, options.gwas_p, limit=limit)
+            hits = self._read_hits(limit=limit)
             if not hits.rows:
                 raise candidates.no_match(hits, options.gwas)
             if top or not hits.cut:

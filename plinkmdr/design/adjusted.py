@@ -36,7 +36,10 @@ MAX_REFIT_STEPS = 30
 REFIT_TOLERANCE = 1e-4  # of the mean squared score of a term, which is 1 before the refit
 
 _FEWER_CANDIDATES = "Use fewer candidates (--gwas-top, --extract) or covariates, or --no-interaction."
-_FEWER_COVARIATES = "Use fewer covariates (--covar-name) or clusters; for small clusters, use --matched."
+_FEWER_COVARIATES = (
+    "Use fewer covariates (--covar-name), levels (--covar-numeric) or clusters; "
+    "for small clusters, use --matched."
+)
 
 
 def residual_labellings(

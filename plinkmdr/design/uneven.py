@@ -13,6 +13,7 @@ from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.regression import COLLINEAR, one_thread, regressors, span, standard_terms
 from plinkmdr.design.rows import indicators, number_groups
 from plinkmdr.design.rules import removes_main_effects
+from plinkmdr.errors import InputError
 from plinkmdr.options import Options
 from plinkmdr.records import MISSING
 from plinkmdr.wording import counted
@@ -31,9 +32,14 @@ def incomplete_factors(calls: np.ndarray) -> list[int]:
 
 
 def mend_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray, options: Options) -> None:
-    """Even out calls[factor, sample] among classes, in place, or warn if the options leave no way to."""
+    """Even out calls[factor, sample] among classes, in place, or refuse if the options leave no way to."""
     if options.missing_geno != "skip" or options.threshold is not None or options.fitness != "balanced":
-        warn_of_uneven(calls, cohort, cluster)
+        if uneven := following_outcome(calls, cohort, cluster):
+            raise InputError(
+                f"At {counted(len(uneven), 'factor')}, such as {cohort.factor_names[uneven[0]]}, missing "
+                "calls follow the outcome, and these settings would mistake that for association. Use "
+                "--missing-geno skip, without --threshold or --fitness accuracy."
+            )
     elif cohort.kind != "quantitative" and (incomplete := incomplete_factors(calls)):
         plain = not (cluster.any() or cohort.covariates or removes_main_effects(cohort, options))
         uneven, alike = _following_classes(calls, incomplete, cohort, cluster, plain)
@@ -41,20 +47,13 @@ def mend_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray, options:
             _even_out(calls, uneven, cohort.outcome.astype(np.int64), alike)
 
 
-def warn_of_uneven(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray) -> None:
-    """For analyses that do not skip missing calls and re-centre the rest."""
+def following_outcome(calls: np.ndarray, cohort: Cohort, cluster: np.ndarray) -> list[int]:
+    """The factors whose missing calls are harmless only if they are skipped and the rest re-centred."""
     if not (incomplete := incomplete_factors(calls)):
-        return
+        return []
     if cohort.kind == "quantitative":
-        uneven = _following_trait(calls, incomplete, cohort, cluster)
-    else:
-        uneven, _ = _following_classes(calls, incomplete, cohort, cluster, plain=False)
-    if uneven:
-        logger.warning(
-            f"At {counted(len(uneven), 'factor')}, such as {cohort.factor_names[uneven[0]]}, missing calls "
-            "follow the outcome, and these settings mistake that for association. Search with "
-            "--missing-geno skip, and without --threshold or --fitness accuracy."
-        )
+        return _following_trait(calls, incomplete, cohort, cluster)
+    return _following_classes(calls, incomplete, cohort, cluster, plain=False)[0]
 
 
 def uneven_terms(calls: np.ndarray, residual: np.ndarray, x: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design
 from plinkmdr.engine.record import UNCLASSIFIED, Fit
+from plinkmdr.wording import joined
 
 Row = dict[str, Any]
 
@@ -48,7 +49,7 @@ class RowCounter:
 
         undefined = [None] * len(fit.cell_class)
         columns: dict[str, list[Any]] = {
-            "GENO": ["|".join(cell) for cell in product(*(self.design.factor_levels[f] for f in fit.model))],
+            "GENO": [joined(cell) for cell in product(*(self.design.factor_levels[f] for f in fit.model))],
             "CASES": undefined,
             "CONTROLS": undefined,
             "RISK": [{0: "L", 1: "H"}.get(label) for label in fit.cell_class.tolist()],

@@ -64,7 +64,7 @@ def replicate(
                 **_columns("OR L95 U95", _odds_ratio(*counts.values())),
                 **_columns("ADJ_OR ADJ_L95 ADJ_U95", adjusted_or),
                 "P": p,
-                "P_INT": interactions[at].p_raw,
+                "P_INT": None if math.isnan(interactions[at].p_raw) else interactions[at].p_raw,
                 "INT_DF": interactions[at].df if len(model) > 1 else None,
             }
             if cohort.kind == "quantitative":

@@ -18,6 +18,7 @@ from plinkmdr.inference.counts import Row, RowCounter
 from plinkmdr.inference.interaction import test_interactions
 from plinkmdr.inference.permutation import PermutationTests
 from plinkmdr.options import Options
+from plinkmdr.wording import joined
 
 Table = dict[str, list[Any]]
 FITTED_ROWS = 10_000_000
@@ -61,7 +62,7 @@ def make_result(
     linkage = _linkage(cohort)
 
     def name(model: Model) -> str:
-        return "|".join(names[factor] for factor in model)
+        return joined(names[factor] for factor in model)
 
     def describe(index: int, models: list[Model]) -> dict[Model, Row]:
         rows = {}
@@ -155,7 +156,8 @@ def _linkage(cohort: Cohort) -> Callable[[Model], float | None]:
 
     def highest(model: Model) -> float | None:
         variants = [factor for factor in model if factor < len(cohort.variants)]
-        return max((of_pair(*pair) for pair in combinations(variants, 2)), default=None)
+        pairs = (of_pair(*pair) for pair in combinations(variants, 2))
+        return max((r2 for r2 in pairs if not math.isnan(r2)), default=None)
 
     return highest
 

@@ -4,11 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from plinkmdr.readers.source import HALF_CALL, NO_ALLELE, POLYPLOID, THIRD_ALLELE, UNCERTAIN
-from plinkmdr.records import MISSING
+from plinkmdr.readers.source import HALF_CALL, NO_ALLELE, POLYPLOID, UNCERTAIN, Block
+from plinkmdr.records import MISSING, Variants
 
 # Besides an allele's index, a slot of a genotype may be UNCALLED, or ABSENT beyond the person's ploidy.
-ABSENT, UNCALLED, _THIRD = -2, -1, 2
+ABSENT, UNCALLED = -2, -1
+
+Allele = tuple[str, str, np.ndarray]  # a1, a2, and int8[sample] copies of a1
 
 DOSAGE_UNIT = 16384  # plink2 holds a dosage as a multiple of 1/16384
 
@@ -22,40 +24,70 @@ def _call(first: int, second: int, half_call: str) -> int:
         if half_call not in ("haploid", "reference"):
             return HALF_CALL
         called += called if half_call == "haploid" else [0]
-    return THIRD_ALLELE if _THIRD in called else called[0] + called[-1]
+    return called[0] + called[-1]
 
 
 @cache
 def _calls_of_pairs(half_call: str) -> bytes:
     """A translation table from the low byte of 5 * first + second."""
     table = bytearray(256)
-    for first in range(ABSENT, _THIRD + 1):
-        for second in range(ABSENT, _THIRD + 1):
+    for first in range(ABSENT, 2):
+        for second in range(ABSENT, 2):
             table[(5 * first + second) % 256] = _call(first, second, half_call) % 256
     return bytes(table)
 
 
-def biallelic(
-    slots: np.ndarray, alleles: list[str], half_call: str = "missing"
-) -> tuple[str, str, np.ndarray]:
-    """a1, a2 and int8[sample] calls from int[sample, slot] indices into `alleles`.
+def count_alleles(slots: np.ndarray, alleles: list[str], half_call: str = "missing") -> list[Allele]:
+    """The variants of one site, from int[sample, slot] indices into `alleles`.
 
-    Of more than two alleles the two commonest stay, the earlier on a tie; the earlier of those is a2.
+    The first allele that anyone carries is a2. Each other that is carried is counted against all the rest.
     """
-    if len(alleles) > 2:
-        if half_call == "reference":
-            slots = np.where((slots == UNCALLED) & (slots >= 0).any(axis=1, keepdims=True), 0, slots)
-        count = np.bincount(slots[slots >= 0], minlength=len(alleles))
-        kept = np.sort(np.argsort(-count, kind="stable")[:2])
-        recoded = np.array([_THIRD] * len(alleles) + [ABSENT, UNCALLED], np.int8)
-        recoded[kept] = 0, 1
-        slots, alleles = recoded[slots], [alleles[i] for i in kept]
+    if len(alleles) <= 2:
+        return [(alleles[1] if len(alleles) > 1 else NO_ALLELE, alleles[0], _calls(slots, half_call))]
+    if half_call == "reference":
+        slots = np.where((slots == UNCALLED) & (slots >= 0).any(axis=1, keepdims=True), 0, slots)
+    carried = np.bincount(slots[slots >= 0], minlength=len(alleles)) > 0
+    a2, *others = np.sort(np.argsort(~carried, kind="stable")[: max(2, carried.sum())])
+    return [
+        (alleles[a1], alleles[a2], _calls(np.where(slots < 0, slots, slots == a1), half_call))
+        for a1 in others
+    ]
+
+
+def split_sites(sites: Variants, counted: list[list[Allele]], n_samples: int) -> Block:
+    """A variant for each counted allele. A site's commonest keeps its ID, and the rest are named by place."""
+    variants = sites[np.repeat(np.arange(len(sites)), list(map(len, counted)))]
+    calls, row = np.empty((len(variants), n_samples), np.int8), 0
+    for alleles in counted:
+        commonest = np.argmax([copies.clip(0).sum() for *_, copies in alleles]) if len(alleles) > 1 else 0
+        for at, allele in enumerate(alleles):
+            variants.a1[row], variants.a2[row], calls[row] = allele
+            if at != commonest:
+                variants.id[row] = variants.site_name(row)
+            row += 1
+    return variants, calls
+
+
+def site_ids(variants: Variants) -> np.ndarray:
+    """object[variant]: the ID that each had in its file, before `split_sites`."""
+    ids = variants.id.copy()
+    same = np.diff(variants.position) == 0
+    for column in variants.chrom, variants.a2:
+        same[same] = column[1:][same] == column[:-1][same]
+    for first, last in np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).tolist():
+        named = [ids[i] for i in range(first, last + 1) if ids[i] != variants.site_name(i)]
+        if len(named) == 1:
+            ids[first : last + 1] = named[0]
+    return ids
+
+
+def _calls(slots: np.ndarray, half_call: str) -> np.ndarray:
     pairs = slots[:, 0] * 5
     pairs += slots[:, 1] if slots.shape[1] > 1 else ABSENT
     calls = np.frombuffer(pairs.astype(np.uint8).tobytes().translate(_calls_of_pairs(half_call)), np.int8)
     if slots.shape[1] > 2:
         calls = np.where((slots[:, 2] != ABSENT) & (slots >= 0).any(axis=1), np.int8(POLYPLOID), calls)
-    return alleles[1] if len(alleles) > 1 else NO_ALLELE, alleles[0], calls
+    return calls
 
 
 def round_dosages(dosage: np.ndarray, threshold: float) -> np.ndarray:

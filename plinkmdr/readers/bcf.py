@@ -38,7 +38,8 @@ def open_bcf(
         header += _read_exactly(stream, int.from_bytes(header[5:], "little"))
         with closing(parse_pieces([header])) as file:
             samples = vcf_samples(file.samples, path, options)
-    step = block_length(len(samples))
+    selection.read_header(header, path)
+    step, caller = block_length(len(samples)), Caller(path, len(samples), options)
 
     def batches() -> Iterator[list[Any]]:
         if seek is None:
@@ -51,7 +52,7 @@ def open_bcf(
                     yield list(file)
 
     def blocks() -> Iterator[Block]:
-        caller, unread, place = Caller(path, len(samples), options), batches(), "in its first records"
+        unread, place = batches(), "in its first records"
         while True:
             with _checked(path, place):
                 batch = next(unread, [])
@@ -65,7 +66,7 @@ def open_bcf(
             place = f"after {sites[-1][0]}:{sites[-1][1]}"
         caller.finish()
 
-    return Source(samples, blocks())
+    return Source(samples, blocks(), tell_sex=caller.tell_sex)
 
 
 def _read_exactly(stream: io.BufferedReader, size: int) -> bytes:

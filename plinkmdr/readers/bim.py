@@ -48,7 +48,10 @@ class _Sieve:
         if self._positions is not None:
             position = keys(position_column)
             possible |= self._positions[self._slot(position)] | (position & _HIGH_NIBBLES != 0)
-        return np.flatnonzero(possible)
+        # The first line of each chromosome passes too, since together they show the species.
+        length = ends[:, 0] - np.append(0, ends[:-1, -1] + 1)
+        chrom = before[ends[:, 0]] >> (8 * np.maximum(8 - length, 0)).view(np.uint64)
+        return np.flatnonzero(possible | np.append(True, chrom[1:] != chrom[:-1]))
 
 
 def _field_ends(chunk: str, data: bytes, width: int) -> np.ndarray | None:

@@ -5,25 +5,30 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError
+from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError, UsageError
 from plinkmdr.options import Options
 from plinkmdr.readers.fam import with_pedigree
 from plinkmdr.readers.inputs import Input, named_inputs
 from plinkmdr.readers.selection import Selection
 from plinkmdr.readers.source import (
     HALF_CALL,
+    HETEROZYGOUS,
+    LOW_QUALITY,
+    NO_ALLELE,
+    NO_READS,
     POLYPLOID,
-    THIRD_ALLELE,
     UNCERTAIN,
     Block,
     GenotypeArray,
     Source,
     read_in_blocks,
 )
+from plinkmdr.readers.species import find_species
 from plinkmdr.records import MISSING, Samples, Sites
 from plinkmdr.store import write_store
 from plinkmdr.wording import counted
@@ -35,7 +40,9 @@ Keep = Callable[[Samples], np.ndarray]
 _LOSSES = {
     HALF_CALL: ("half call", ""),
     POLYPLOID: ("polyploid call", ""),
-    THIRD_ALLELE: ("call", " with a third allele at a multiallelic site"),
+    NO_READS: ("call", " of 0/0 at depth 0"),
+    LOW_QUALITY: ("call", " below --vcf-min-dp or --vcf-min-gq"),
+    HETEROZYGOUS: ("heterozygous call", " in a haploid species"),
     UNCERTAIN: ("dosage", " too uncertain for a hard call"),
 }
 
@@ -58,20 +65,22 @@ def read_genotypes(
     options: Options, only: Sites | None, keep: Keep | None, array: GenotypeArray | None
 ) -> Iterator[Source]:
     """What is selected of `array`, or else of the files that the options name."""
+    inputs = named_inputs(options) if array is None else []
+    selection = Selection(options, only, find_species(options, inputs))
+    if selection.species.haploid and options.hwe:
+        raise UsageError("--hwe cannot be used with a haploid species, which has no heterozygotes.")
     if array is not None:
-        selection = Selection(options, only)
         index = selection.choose(array.variants)
         blocks = read_in_blocks([(index, array.variants[index])], len(array.samples), array.read)
-        yield _narrowed(Source(array.samples, blocks), selection, keep, "the array")
+        yield _narrowed(Source(array.samples, blocks), selection, keep, "the array", options.missing_genotype)
         return
-    inputs = named_inputs(options)
-    selection = Selection(options, only)
     source = inputs[0].open(options, selection) if len(inputs) == 1 else _merged(inputs, options, selection)
     origin = inputs[0].kind if len(inputs) == 1 else f"{len(inputs)} files"
     with closing(source):
         if inputs[0].kind == "VCF" and (fam := options.fam or options.psam):
             source = replace(source, samples=with_pedigree(source.samples, inputs[0].paths[0], fam))
-        yield _narrowed(source, selection, keep, origin)
+        source.tell_sex(source.samples.sex)
+        yield _narrowed(source, selection, keep, origin, options.missing_genotype)
 
 
 def genotype_files(options: Options) -> list[str]:
@@ -79,12 +88,20 @@ def genotype_files(options: Options) -> list[str]:
     return [path for each in named_inputs(options) for path in each.paths]
 
 
-def _narrowed(source: Source, selection: Selection, keep: Keep | None, origin: str) -> Source:
+def _narrowed(
+    source: Source, selection: Selection, keep: Keep | None, origin: str, unknown: str | None
+) -> Source:
     def blocks(kept: np.ndarray) -> Iterator[Block]:
         n_variants = 0
         lost: Counter[int] = Counter()
         for variants, calls in source.blocks:
+            if (chosen := selection.choose_alleles(variants)) is not None:
+                variants, calls = variants[chosen], calls[chosen]
             n_variants += len(variants)
+            for alleles in (variants.a1, variants.a2) if unknown else ():
+                alleles[alleles == unknown] = NO_ALLELE
+            if selection.species.haploid:
+                calls = np.where(calls == 1, np.int8(HETEROZYGOUS), calls)
             if len(kept) < calls.shape[1]:
                 calls = calls.take(kept, axis=1)
             if calls.min(initial=0) < MISSING:
@@ -118,7 +135,7 @@ def _merged(inputs: list[Input], options: Options, selection: Selection) -> Sour
         return list(zip(samples.fid, samples.iid, strict=True))
 
     def people(each: Input) -> Samples:
-        with closing(each.open(options, Selection(Options(), Sites()))) as source:
+        with closing(each.open(options, Selection(Options(), Sites(), selection.species))) as source:
             return source.samples
 
     samples, orders = people(inputs[0]), []
@@ -132,11 +149,14 @@ def _merged(inputs: list[Input], options: Options, selection: Selection) -> Sour
             )
         orders.append(np.array([row[key] for key in keys(samples)]))
 
+    sex = samples.sex.copy()
+
     def blocks() -> Iterator[Block]:
         for each, order in zip(inputs, orders, strict=True):
             in_order = (np.diff(order) > 0).all()
             with closing(each.open(options, selection)) as source:
+                source.tell_sex(sex[order.argsort()])
                 for variants, calls in source.blocks:
                     yield variants, calls if in_order else calls.take(order, axis=1)
 
-    return Source(samples, blocks())
+    return Source(samples, blocks(), tell_sex=partial(np.copyto, sex))

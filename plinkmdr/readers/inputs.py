@@ -38,14 +38,14 @@ class Input:
             case ".pgen fileset":
                 return open_pgen(path, others[0], others[1], selection, options.hard_call_threshold)
             case ".ped fileset":
-                return open_ped(path, others[0], selection)
+                return open_ped(path, others[0], selection, options.missing_genotype)
             case "VCF":
                 return open_vcf(path, options, selection)
             case "MDR table":
                 return open_mdr_table(path, options, selection)
             case "store":
                 store = Store(path)
-                index = selection.choose(store.variants)
+                index = selection.choose(store.variants, split=True)
                 blocks = read_in_blocks([(index, store.variants[index])], len(store.samples), store.calls)
                 return Source(store.samples, blocks, store.close)
 

@@ -4,6 +4,7 @@ import re
 
 from plinkmdr.errors import InputError
 from plinkmdr.readers.text import read_lines
+from plinkmdr.wording import unescaped
 
 _BETWEEN_WORDS = re.compile(r'[\s,"]+')
 
@@ -12,7 +13,7 @@ def read_words(path: str) -> list[str]:
     """The words of a file, without its # lines. A semicolon may be part of an ID, but not at its ends."""
     lines = (line for line in read_lines(path) if not line.startswith("#"))
     words = (word.strip(";") for line in lines for word in _BETWEEN_WORDS.split(line))
-    return list(filter(None, words))
+    return list(map(unescaped, filter(None, words)))
 
 
 def read_sets(path: str) -> dict[str, list[str]]:

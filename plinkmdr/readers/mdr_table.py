@@ -1,4 +1,4 @@
-"""Java MDR's table: a header, then a line for each person, with genotypes 0, 1 and 2 and the class last."""
+"""Java MDR's table: a header, then a line for each person, with genotypes 0, 1 and 2 and a class."""
 
 import csv
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from plinkmdr.errors import InputError
 from plinkmdr.options import Options
 from plinkmdr.readers import text
 from plinkmdr.readers.fam import make_samples
+from plinkmdr.readers.rows import OUTCOME_NAME, key
 from plinkmdr.readers.selection import Selection
 from plinkmdr.readers.source import Source, make_variants, read_in_blocks
 from plinkmdr.records import MISSING
@@ -45,7 +46,8 @@ def open_mdr_table(path: str, options: Options, selection: Selection) -> Source:
             f"Line {header_line} of {path} is not the header of an MDR table; "
             "start with a name for each variant and for the class, and give no row names."
         )
-    names = ["_".join(name.split()) for name in header[:-1]]
+    status = _class_column(header, path)
+    names = ["_".join(name.split()) for name in header[:status] + header[status + 1 :]]
     n = len(names)
     variants = make_variants(["0"] * n, names, [0] * n, ["B"] * n, ["A"] * n)
     index = selection.choose(variants)
@@ -59,6 +61,7 @@ def open_mdr_table(path: str, options: Options, selection: Selection) -> Source:
                     f"Line {number} of {path} has {len(cells)} fields, and the header on line {header_line} "
                     f"has {len(header)}; give every line a value for each column."
                 )
+            cells.insert(n, cells.pop(status))
             for column in (c for c in columns if cells[c] not in _CALLS):
                 raise InputError(
                     f"Line {number} of {path} has '{cells[column]}' for {names[column]}; code genotypes 0, 1 "
@@ -73,6 +76,14 @@ def open_mdr_table(path: str, options: Options, selection: Selection) -> Source:
     by_variant = np.frombuffer(calls, np.int8).reshape(len(samples), len(index)).T
     chosen = [(np.arange(len(index)), variants[index])]
     return Source(samples, read_in_blocks(chosen, len(samples), by_variant.__getitem__))
+
+
+def _class_column(header: list[str], path: str) -> int:
+    """The last, as in Java MDR, unless only another is named as the class."""
+    named = [at for at, name in enumerate(header) if OUTCOME_NAME.fullmatch(key(name))]
+    if len(named) > 1 and named[-1] != len(header) - 1:
+        raise InputError(f"{path} has both {header[named[0]]} and {header[named[1]]}; put the class last.")
+    return named[-1] if named else len(header) - 1
 
 
 def _plink_status(classes: np.ndarray, path: str) -> np.ndarray:

@@ -9,24 +9,26 @@ import numpy as np
 
 from plinkmdr.errors import InputError
 from plinkmdr.readers import text
-from plinkmdr.readers.alleles import UNCALLED, biallelic
+from plinkmdr.readers.alleles import UNCALLED, Allele, count_alleles, split_sites
 from plinkmdr.readers.bim import VariantTable
 from plinkmdr.readers.fam import is_header, make_samples
 from plinkmdr.readers.selection import Selection
-from plinkmdr.readers.source import NO_ALLELE, Source, read_in_blocks
-from plinkmdr.records import Variants
+from plinkmdr.readers.source import NO_ALLELE, Block, Source
+from plinkmdr.records import Variants, block_length
 
 MAX_ALLELES = 30_000
 _BLANKS = ("0", "NA", ".")  # R and other tools write the last two for PLINK's missing allele
+_DOUBTFUL = ("?", "N", "n", "-")  # each is a missing allele where a variant has two others
 
 
-def open_ped(ped: str, map_path: str, selection: Selection) -> Source:
+def open_ped(ped: str, map_path: str, selection: Selection, missing: str | None) -> Source:
     table = VariantTable(map_path, alleles=False)
     indices, parts = zip(*table.chosen(selection), strict=True)
     index, variants = np.concatenate(indices), Variants.concatenate(parts)
     text.check_table_size(ped, len(index) / table.n_variants)
     columns = (6 + 2 * index[:, None] + np.arange(2)).ravel().tolist()
-    code: dict[str, int] = defaultdict(count().__next__, dict.fromkeys(_BLANKS, UNCALLED))
+    blanks = dict.fromkeys([*_BLANKS, missing or NO_ALLELE], UNCALLED)
+    code: dict[str, int] = defaultdict(count().__next__, blanks)
     codes = array("h")
 
     def people() -> Iterator[list[str]]:
@@ -49,19 +51,22 @@ def open_ped(ped: str, map_path: str, selection: Selection) -> Source:
 
     samples = make_samples(people(), ped)
     slots = np.frombuffer(codes, np.int16).reshape(len(samples), len(index), 2)
-    names = list(code)[len(_BLANKS) :]
+    names = list(code)[len(blanks) :]
 
-    def read(some: np.ndarray) -> np.ndarray:
-        calls = np.empty((len(some), len(samples)), np.int8)
-        for row, i in enumerate(some):
-            seen, counts = np.unique(slots[:, i][slots[:, i] >= 0], return_counts=True)
-            # Commonest first, so that a1 is the minor allele, whatever the order of the people.
-            order = [c for _, _, c in sorted(zip(-counts, (names[c] for c in seen), seen, strict=True))]
-            recoded = np.full(len(names) + 1, UNCALLED, np.int16)
-            recoded[order] = range(len(order))
-            alleles = [names[c] for c in order] or [NO_ALLELE]
-            variants.a1[i], variants.a2[i], calls[row] = biallelic(recoded[slots[:, i]], alleles)
-        return calls
+    def alleles_of(site: np.ndarray) -> list[Allele]:
+        seen, counts = np.unique(site[site >= 0], return_counts=True)
+        # Commonest first, so that a1 is the minor allele, whatever the order of the people.
+        alleles = [name for _, name in sorted(zip(-counts, (names[c] for c in seen), strict=True))]
+        for mark in _DOUBTFUL:
+            if mark in alleles and len(alleles) > 2:
+                alleles.remove(mark)
+        recoded = np.full(len(names) + 1, UNCALLED, np.int16)
+        recoded[[code[name] for name in alleles]] = range(len(alleles))
+        return count_alleles(recoded[site], alleles or [NO_ALLELE])
 
-    # A block's variants are a view, so they show the alleles that `read` fills in.
-    return Source(samples, read_in_blocks([(np.arange(len(index)), variants)], len(samples), read))
+    def blocks(step: int) -> Iterator[Block]:
+        for first in range(0, len(index), step):
+            counted = [alleles_of(site) for site in slots.swapaxes(0, 1)[first : first + step]]
+            yield split_sites(variants[first : first + step], counted, len(samples))
+
+    return Source(samples, blocks(block_length(len(samples))))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plinkmdr.errors import InputError
-from plinkmdr.readers.alleles import UNCALLED, biallelic, round_dosages
+from plinkmdr.readers.alleles import UNCALLED, count_alleles, round_dosages, split_sites
 from plinkmdr.readers.fam import read_fam
 from plinkmdr.readers.selection import Selection
 from plinkmdr.readers.source import UNCERTAIN, Block, Source, make_variants
@@ -80,6 +80,7 @@ def _read(reader: Any, index: np.ndarray, variants: Variants, threshold: float |
     calls = hard_calls(reader, index)
     dosage, slots = np.empty(calls.shape[1], np.float32), np.empty(2 * calls.shape[1], np.int32)
     incomplete = calls.min(axis=1) == MISSING
+    counted = [[allele] for allele in zip(variants.a1, variants.a2, calls, strict=True)]
     for row, i in enumerate(index.tolist()):
         if "," in variants.a1[row]:
             reader.read_alleles(i, slots)
@@ -87,11 +88,11 @@ def _read(reader: Any, index: np.ndarray, variants: Variants, threshold: float |
             if slots.max() >= len(alleles):
                 raise RuntimeError(f"variant {variants.id[row]} has more alleles than the pvar lists")
             pairs = np.maximum(slots, UNCALLED).reshape(-1, 2)
-            variants.a1[row], variants.a2[row], calls[row] = biallelic(pairs, alleles)
+            counted[row] = count_alleles(pairs, alleles)
         elif threshold is not None:
             reader.read_dosages(i, dosage)
             calls[row] = np.where(dosage < 0, MISSING, round_dosages(dosage, threshold))
         elif incomplete[row]:
             reader.read_dosages(i, dosage)
             calls[row, (calls[row] == MISSING) & (dosage >= 0)] = UNCERTAIN
-    return variants, calls
+    return split_sites(variants, counted, calls.shape[1])

@@ -13,6 +13,9 @@ from plinkmdr.readers.text import read_lines
 
 HEAD = 200  # lines that decide the layout
 BLANKS = " "  # as a separator: any run of spaces and tabs
+OUTCOME_NAME = re.compile(
+    r"CLASS|STATUS|OUTCOME|PHENO(1|TYPE)?|TRAIT|TARGET|DISEASE|CASE(.CONTROL)?|AFFECT(ED|ION)"
+)
 _AFTER_FIRST_CELL = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*) *([,;\t]?)')
 
 Row = tuple[int, list[str]]  # a line's number and its cells

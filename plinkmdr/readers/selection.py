@@ -4,20 +4,24 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from plinkmdr.errors import InputError, NoVariantsError
 from plinkmdr.options import Options
 from plinkmdr.readers import chromosomes, text
+from plinkmdr.readers.alleles import site_ids
+from plinkmdr.readers.chromosomes import HUMAN, Species
 from plinkmdr.readers.source import MAX_POSITION, MAX_VARIANTS
 from plinkmdr.records import Sites, Variants
-from plinkmdr.wording import counted
+from plinkmdr.wording import counted, unescaped
 
 log = logging.getLogger(__name__)
 
 Regions = dict[str, np.ndarray]  # chromosome -> int64[region, 2]: first and last position, rising, disjoint
 
+LONGEST_MT = 1_000_000  # far beyond a human's
 _SITE_NAME = re.compile(r"([^:]+):([0-9]{1,10}):([^:]+):([^:]+)(?::[0-9]+)?")
 
 
@@ -53,7 +57,7 @@ def _range_fields(line: str) -> list[str]:
     return line.split("\t") if re.match(r"\S+\t[0-9]{1,3}( [0-9]{3})+\t[0-9]", line) else line.split()
 
 
-def _read_ranges(path: str) -> Regions:
+def _read_ranges(path: str, species: Species) -> Regions:
     ranges = []
     rows = ((number, _range_fields(line)) for number, line in text.lines(path) if not line.startswith("#"))
     for i, (number, fields) in enumerate(row for row in rows if any(row[1])):
@@ -67,7 +71,7 @@ def _read_ranges(path: str) -> Regions:
                 f"Line {number} of {path} has the range '{fields[1]}' to '{fields[2]}'; "
                 "write the first and the last position in plain digits, the lower first."
             )
-        ranges.append((chromosomes.normalise(fields[0]), first, last))
+        ranges.append((species.name(fields[0]), first, last))
     return _regions(ranges)
 
 
@@ -76,18 +80,18 @@ def _read_ids(path: str) -> frozenset[str]:
     ids: set[str] = set()
     for chunk in text.chunks(path):
         ids.update(chunk.split(), re.sub('[,;"]', " ", chunk).split())
-    return frozenset(ids - {"."})
+    return frozenset(ids.union(unescaped(name) for name in ids if "%" in name) - {"."})
 
 
 class Wanted:
     """Variants with a listed ID, a listed chr:pos:ref:alt or a listed position."""
 
-    def __init__(self, sites: Sites) -> None:
+    def __init__(self, sites: Sites, species: Species) -> None:
         self.ids = sites.ids
         self._sites = sites.positions
         self._named: dict[tuple[str, int], list[tuple[str, str, str]]] = defaultdict(list)
         for match in filter(None, map(_SITE_NAME.fullmatch, sites.ids)):
-            self._named[chromosomes.normalise(match[1]), int(match[2])].append((match[0], match[3], match[4]))
+            self._named[species.name(match[1]), int(match[2])].append((match[0], match[3], match[4]))
         self.positions = {position for _, position in (*self._sites, *self._named)}
 
     def names(self, variants: Variants, i: int) -> set[str]:
@@ -111,7 +115,7 @@ class Wanted:
 class _Snps:
     """The words of --snps: IDs, and ranges of IDs in file order. An ID may itself hold dashes."""
 
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(self, words: Iterable[str], species: Species) -> None:
         self._unmet = dict.fromkeys(words)
         self._ends: dict[str, list[tuple[str, str]]] = defaultdict(list)  # ID -> (word, its other end)
         self._open: dict[str, str] = {}  # word -> the ID that will close it
@@ -121,7 +125,7 @@ class _Snps:
                 left, right = word[: dash.start()], word[dash.end() :]
                 self._ends[left].append((word, right))
                 self._ends[right].append((word, left))
-        self._listed = Wanted(Sites(frozenset(self._singles | self._ends.keys())))
+        self._listed = Wanted(Sites(frozenset(self._singles | self._ends.keys())), species)
 
     def __call__(self, variants: Variants) -> np.ndarray:
         chosen = np.full(len(variants), bool(self._open))
@@ -150,12 +154,15 @@ class Selection:
     A reader may save time by leaving out variants that are not `wanted`, or that lie outside `regions`.
     """
 
-    def __init__(self, options: Options, only: Sites | None = None) -> None:
+    def __init__(self, options: Options, only: Sites | None = None, species: Species = HUMAN) -> None:
+        self.species = species
+        self._chromosomes: dict[str, str] = {}  # our name for each that has been seen
+        self._excluded: Wanted | None = None
         self.n_loaded = self._n_ignored = self._n_chosen = 0
         self.wanted: Wanted | None = None
         self.regions: Regions | None = None
         self._filters: dict[str, Callable[[Variants], np.ndarray]] = {}
-        self._snps = _Snps(options.snps)
+        self._snps = _Snps(options.snps, species)
         if options.snps:
             self._filters["--snps"] = self._snps
         if options.extract:
@@ -163,31 +170,68 @@ class Selection:
         if only is not None:
             self._keep_sites("--apply" if options.apply else "--gwas" if options.gwas else "--set", only)
         if options.extract_range:
-            self._keep_regions("--extract range", _read_ranges(options.extract_range))
+            self._keep_regions("--extract range", _read_ranges(options.extract_range, species))
         if options.chr:
-            self._keep_regions(
-                "--chr", _regions((c, 0, MAX_POSITION) for c in chromosomes.expand(options.chr))
-            )
+            self._keep_regions("--chr", _regions((c, 0, MAX_POSITION) for c in species.expand(options.chr)))
         if options.exclude:
-            listed = Wanted(Sites(_read_ids(options.exclude)))
-            self._filters["--exclude"] = lambda variants: ~listed(variants)
+            self._excluded = Wanted(Sites(_read_ids(options.exclude)), species)
+            self._filters["--exclude"] = self._not_excluded
         if options.exclude_range:
-            regions = _read_ranges(options.exclude_range)
+            regions = _read_ranges(options.exclude_range, species)
             self._filters["--exclude range"] = lambda variants: ~_within(regions, variants)
         if options.snps:  # a range needs both its ends, whether or not they pass the other filters
             self.wanted = self.regions = None
         self._remaining = dict.fromkeys(self._filters, 0)
 
     def _keep_sites(self, flag: str, sites: Sites) -> None:
-        self._filters[flag] = wanted = Wanted(sites)
+        self._filters[flag] = wanted = Wanted(sites, self.species)
         self.wanted = self.wanted or wanted
 
     def _keep_regions(self, flag: str, regions: Regions) -> None:
         self._filters[flag] = lambda variants: _within(regions, variants)
         self.regions = regions if self.regions is None else self.regions
 
-    def choose(self, variants: Variants, n_left_out: int = 0) -> np.ndarray:
-        """The indices of the variants that pass every filter."""
+    def _not_excluded(self, variants: Variants) -> np.ndarray:
+        """A site of several alleles goes only by its ID. `choose_alleles` takes out single alleles."""
+        assert self._excluded
+        listed = self._excluded(variants)
+        for i in np.flatnonzero(listed).tolist():
+            listed[i] = "," not in variants.a1[i] or variants.id[i] in self._excluded.ids
+        return ~listed
+
+    def choose_alleles(self, variants: Variants) -> np.ndarray | None:
+        """bool[variant]: which stay, now that sites are split by allele; None if all do."""
+        return ~listed if self._excluded and (listed := self._excluded(variants)).any() else None
+
+    def chromosome(self, written: str) -> str:
+        """Our name for one of the input's chromosomes, which must fit the species."""
+        if (name := chromosomes.bare(written)) not in self._chromosomes:
+            self._chromosomes[name] = self.species.name(name)
+            if not self.species.stated and (chromosomes.number(name) > 22 or name in chromosomes.LETTERED):
+                chromosomes.check_human(set(self._chromosomes))
+        return self._chromosomes[name]
+
+    def read_header(self, header: bytes, path: str) -> None:
+        """A VCF's contigs show its species, even if it has the records of only one."""
+        if (declared := Species.in_header(header)) and declared.autosomes != self.species.autosomes:
+            raise InputError(
+                f"{path} has {declared.autosomes} autosomes: give --chr-set {declared.autosomes}."
+            )
+        for name in re.findall(rb"^##contig=<.*?\bID=([^,>]+)", header, re.MULTILINE):
+            self.chromosome(name.decode())
+
+    def choose(self, variants: Variants, n_left_out: int = 0, *, split: bool = False) -> np.ndarray:
+        """The indices of the variants that pass every filter. Their chromosomes get our names, in place.
+
+        If sites are already `split` by allele, the ID of each stands for all its alleles.
+        """
+        for written in set(variants.chrom.tolist()):
+            if (name := self.chromosome(written)) != written:
+                here = variants.chrom == written
+                if name == "MT" and not self.species.stated and variants.position[here].max() > LONGEST_MT:
+                    raise chromosomes.not_human(f"a chromosome 26 of over {LONGEST_MT:,} bases")
+                variants.chrom[here] = name
+        variants = replace(variants, id=site_ids(variants)) if split else variants
         self.n_loaded += len(variants) + n_left_out
         index = np.flatnonzero(variants.position >= 0)  # a negative position is PLINK's mark for "ignore"
         self._n_ignored += len(variants) - len(index)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plinkmdr.readers.chromosomes import normalise
+from plinkmdr.readers.chromosomes import bare
 from plinkmdr.records import Samples, Variants, block_length
 
 MAX_SAMPLES = 2_000_000
@@ -15,7 +15,7 @@ MAX_LINE = 1 << 28  # characters
 MAX_POSITION = (1 << 31) - 1
 
 # A reader may say why a call is missing. The import counts these for the log, and stores MISSING.
-HALF_CALL, POLYPLOID, THIRD_ALLELE, UNCERTAIN = -2, -3, -4, -5
+HALF_CALL, POLYPLOID, UNCERTAIN, NO_READS, LOW_QUALITY, HETEROZYGOUS = range(-2, -8, -1)
 
 NO_ALLELE = "0"
 
@@ -29,6 +29,7 @@ class Source:
     samples: Samples
     blocks: Iterator[Block]
     close: Callable[[], None] = lambda: None
+    tell_sex: Callable[[np.ndarray], None] = lambda sex: None  # for a file that has none, before its blocks
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def make_variants(
 ) -> Variants:
     alleles = np.array([a1, a2], object)
     alleles[alleles == "."] = NO_ALLELE
-    chromosomes = np.array(list(map(normalise, chrom)), object)
+    chromosomes = np.array(list(map(bare, chrom)), object)
     return Variants(chromosomes, np.array(name, object), np.array(position, np.int64), *alleles)
 
 

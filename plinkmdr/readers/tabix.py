@@ -12,8 +12,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from plinkmdr.errors import InputError
-from plinkmdr.readers.chromosomes import normalise
-from plinkmdr.readers.selection import Regions
+from plinkmdr.readers.selection import Selection
 from plinkmdr.readers.text import reading
 
 log = logging.getLogger(__name__)
@@ -31,9 +30,9 @@ def find_index(path: str) -> str | None:
     for index in f"{path}.csi", f"{path}.tbi":
         if os.path.exists(index):
             if os.path.getmtime(index) >= os.path.getmtime(path):
-                log.info(f"Reading only the selected regions, by {index}.")
+                log.info(f"Reading only the selected regions, by {os.path.basename(index)}.")
                 return index
-            log.info(f"{index} is older than the file it indexes, and is not used.")
+            log.info(f"{os.path.basename(index)} is older than the file it indexes, and is not used.")
     return None
 
 
@@ -69,20 +68,24 @@ def _read_index(path: str) -> dict[bytes, Bins]:
 
 def records(
     index: str,
-    regions: Regions,
+    selection: Selection,
     raw: io.BufferedReader,
     read: Callable[[io.BufferedReader], Record],
     name: Callable[[bytes], str] = bytes.decode,
 ) -> Iterator[bytes]:
-    """The records of the file `raw` that start in the regions, in file order."""
+    """The records of the file `raw` that start in the selected regions, in file order."""
+    regions = selection.regions or {}
     unusable = InputError(f"{index} is corrupt or belongs to another file; index the file again.")
     try:
-        contigs = [(min(at for _, at in bins), c, name(c), bins) for c, bins in _read_index(index).items()]
+        contigs = [
+            (min(at for _, at in bins), c, selection.chromosome(name(c)), bins)
+            for c, bins in _read_index(index).items()
+        ]
     except (ValueError, LookupError, struct.error) as error:
         raise unusable from error
     for beginning, wanted, chrom, bins in sorted(contigs):
         stream = None
-        for first, last in regions[normalise(chrom)].tolist() if normalise(chrom) in regions else ():
+        for first, last in regions[chrom].tolist() if chrom in regions else ():
             # The file is sorted, so all that precedes a bin which ends before the region is before it too.
             start = max((at for end, at in bins if end < first), default=beginning)
             if stream is None or start >> 16 > raw.tell():

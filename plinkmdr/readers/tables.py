@@ -16,6 +16,7 @@ import numpy as np
 from plinkmdr.errors import InputError
 from plinkmdr.readers.rows import Rows, key, read_rows
 from plinkmdr.records import Samples
+from plinkmdr.wording import unescaped
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +40,11 @@ class Column:
     iid: np.ndarray
     line: np.ndarray  # int[sample]; 0 where there is none to cite
     decimal_commas: bool = False  # the table has semicolons between cells and commas in numbers
+    in_pedigree: bool = False  # it is a fam's, psam's or ped's own, in which a status of 0 is unknown
 
     def __getitem__(self, index: np.ndarray) -> "Column":
         rows = (self.text[index], self.iid[index], self.line[index])
-        return Column(self.source, self.name, *rows, self.decimal_commas)
+        return Column(self.source, self.name, *rows, self.decimal_commas, self.in_pedigree)
 
     def cite(self, value: str) -> str:
         """The start of a message about the first cell that holds `value`."""
@@ -64,7 +66,8 @@ def read_ids(source: Source, flag: str, samples: Samples, *, may_match_none: boo
     listed = np.zeros(len(samples), bool)
     listed[row_sample[row_sample >= 0]] = True
     if not listed.any():
-        if not may_match_none:
+        other_families = len(set(samples.iid)) == len(samples) and not set(iid).isdisjoint(samples.iid)
+        if other_families or not may_match_none:
             raise _nobody_in_common(rows.source, fid, iid, samples)
         if pairs:
             log.warning("%s: nobody in %s is in the genotype data.", flag, rows.source)
@@ -241,6 +244,9 @@ def _row_of_each_sample(
 def _match(table: str, fid: list[str], iid: list[str], samples: Samples) -> np.ndarray:
     """int[row]: its sample or -1. FID counts unless, on one side, it says nothing that IID does not."""
     sample_fid, sample_iid = _composed(samples.fid), _composed(samples.iid)
+    if "%" in "".join(fid + iid):  # as OUT.mdr.folds escapes them
+        known = {*sample_fid, *sample_iid}
+        fid, iid = ([name if name in known else unescaped(name) for name in names] for names in (fid, iid))
     by_iid = dict(zip(sample_iid, range(len(samples)), strict=True))
     no_families = _no_families(fid, iid) or _no_families(sample_fid, sample_iid)
     if no_families and len(by_iid) == len(samples):

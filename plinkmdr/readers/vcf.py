@@ -45,17 +45,18 @@ def open_vcf(path: str, options: Options, selection: Selection) -> Source:
             stream = tabix.unzipped(raw)
         seek = None
         if blocked and selection.regions is not None and (index := tabix.find_index(path)):
-            seek = partial(tabix.records, index, selection.regions, raw)
+            seek = partial(tabix.records, index, selection, raw)
         if stream.peek(3)[:3] == b"BCF":
             if not raw.seekable():
                 raise InputError(f"{path} is a BCF in a pipe; pipe a VCF, or give the file.")
             return replace(open_bcf(path, stream, seek, options, selection), close=stack.pop_all().close)
         lines: Iterator[Line] = enumerate(iter(lambda: stream.readline(MAX_LINE), b""), 1)
-        samples = vcf_samples(_sample_names(lines, path), path, options)
+        samples = vcf_samples(_sample_names(lines, path, selection), path, options)
         if seek:
             lines = ((None, line) for line in seek(_read_line))
-        blocks = _blocks(lines, path, len(samples), options, selection)
-        return Source(samples, blocks, stack.pop_all().close)
+        caller = Caller(path, len(samples), options)
+        blocks = _blocks(lines, path, len(samples), caller, selection)
+        return Source(samples, blocks, stack.pop_all().close, caller.tell_sex)
 
 
 def bgen_error(path: str) -> InputError:
@@ -78,7 +79,7 @@ def _check_end(raw: io.BufferedReader, path: str) -> None:
         raise InputError(f"{path} is cut short (it lacks bgzip's end-of-file block); copy it again.")
 
 
-def _sample_names(lines: Iterator[Line], path: str) -> list[str]:
+def _sample_names(lines: Iterator[Line], path: str, selection: Selection) -> list[str]:
     for number, line in lines:
         line = line.removeprefix(codecs.BOM_UTF8).rstrip()
         if line.startswith(b"#CHROM"):
@@ -91,6 +92,7 @@ def _sample_names(lines: Iterator[Line], path: str) -> list[str]:
             return names[9:]
         if line and not line.startswith(b"#"):
             break
+        selection.read_header(line, path)
     raise InputError(f"{path} is not a VCF or BCF, or has lost its #CHROM line; check the file and the flag.")
 
 
@@ -136,15 +138,14 @@ def _ragged(path: str, number: int | None, fields: list[bytes], count: int, n_sa
     )
 
 
-def _header(n_samples: int, dosage: str | None) -> bytes:
+def _header(n_samples: int, fields: list[str]) -> bytes:
     """htslib passes over the fields that are not declared here, as text."""
     lines = [
         "##fileformat=VCFv4.4",
         "##contig=<ID=1>",
         '##FORMAT=<ID=GT,Number=1,Type=String,Description="">',
     ]
-    if dosage:
-        lines.append(f'##FORMAT=<ID={dosage},Number=.,Type=Float,Description="">')
+    lines += [f'##FORMAT=<ID={field},Number=.,Type=Float,Description="">' for field in fields]
     lines.append(
         "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *map(str, range(n_samples))])
     )
@@ -152,9 +153,9 @@ def _header(n_samples: int, dosage: str | None) -> bytes:
 
 
 def _blocks(
-    lines: Iterable[Line], path: str, n_samples: int, options: Options, selection: Selection
+    lines: Iterable[Line], path: str, n_samples: int, caller: Caller, selection: Selection
 ) -> Iterator[Block]:
-    caller, header = Caller(path, n_samples, options), _header(n_samples, options.dosage)
+    header = _header(n_samples, caller.fields)
     with reading(path):
         for batch in _batches(lines, path, n_samples):
             variants = site_variants(

@@ -4,20 +4,23 @@ import ctypes
 import logging
 import os
 import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from plinkmdr.errors import InputError, WriteError
 from plinkmdr.options import Options
-from plinkmdr.readers.alleles import ABSENT, biallelic, round_dosages
-from plinkmdr.readers.source import HALF_CALL, Block, make_variants
+from plinkmdr.readers.alleles import ABSENT, Allele, count_alleles, round_dosages, split_sites
+from plinkmdr.readers.chromosomes import ON_REQUEST
+from plinkmdr.readers.source import HALF_CALL, LOW_QUALITY, NO_READS, Block, make_variants
 from plinkmdr.records import MISSING, Variants
 from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
 DEFAULT_HARD_CALL_THRESHOLD = 0.1
+IMPUTED = {"DS", "HDS", "GP"}  # the fields that show a call to rest on more than its own reads
 
 
 def open_htslib(path: str) -> Any:
@@ -56,52 +59,72 @@ class Caller:
         self._dosage, self._half_call = options.dosage, options.vcf_half_call
         threshold = options.hard_call_threshold
         self._threshold = DEFAULT_HARD_CALL_THRESHOLD if threshold is None else threshold
+        least = {"DP": options.vcf_min_dp, "GQ": options.vcf_min_gq}
+        self._least = {field: value for field, value in least.items() if value is not None}
+        self.fields = list(dict.fromkeys(filter(None, [self._dosage, "DP", *self._least])))  # beside GT
+        self._male = np.zeros(n_samples, bool)
         self._n_called = self._n_skipped = self._n_with_dosage = 0
+
+    def tell_sex(self, sex: np.ndarray) -> None:
+        self._male = sex == 1
 
     def block(self, variants: Variants, records: Any, places: list[str]) -> Block:
         """`records` is an iterator with a record for each variant; `places` say where each is in the file."""
-        calls = np.empty((len(variants), self._n_samples), np.int8)
-        called = np.zeros(len(variants), bool)
+        counted = []
         for i, place in enumerate(places):
             alleles = [variants.a2[i], *variants.a1[i].split(",")]
             try:
-                slots, dosage = self._fields(next(records))
+                record = next(records)
+                present = record.FORMAT
+                slots = record.genotype.array() if "GT" in present else None
+                values = {field: record.format(field) for field in self.fields if field in present}
             except Exception as error:  # cyvcf2 raises nothing more specific
                 raise InputError(
                     f"{place} of {self._path} has a malformed genotype; mend or remove it."
                 ) from error
-            if len(alleles) != 2:
-                dosage = None
-            if slots is not None:
-                variants.a1[i], variants.a2[i], calls[i] = self._from_alleles(slots, alleles, place)
-            if dosage is not None:
-                calls[i] = self._from_dosages(dosage, slots, MISSING if slots is None else calls[i], place)
-            called[i] = slots is not None or dosage is not None
-        self._n_called += int(called.sum())
-        self._n_skipped += int((~called).sum())
-        return (variants, calls) if called.all() else (variants[called], calls[called])
+            values = {name: a for name, a in values.items() if a is not None and a.dtype.kind in "if"}
+            found = [] if slots is None else self._from_alleles(slots, alleles, place)
+            if self._dosage in values and len(alleles) == 2:
+                calls = found[0][2] if found else MISSING
+                calls = self._from_dosages(values[self._dosage], slots, calls, variants.chrom[i], place)
+                found = [(alleles[1], alleles[0], calls)]
+            for reason, lost in self._unsupported(values, slots, bool(IMPUTED.intersection(present))):
+                found = [(a1, a2, np.where(lost & (calls >= 0), reason, calls)) for a1, a2, calls in found]
+            counted.append(found)
+        self._n_called += sum(map(bool, counted))
+        self._n_skipped += counted.count([])
+        return split_sites(variants, counted, self._n_samples)
 
-    def _fields(self, record: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
-        present = record.FORMAT
-        slots = record.genotype.array() if "GT" in present else None
-        return slots, record.format(self._dosage, "Float") if self._dosage in present else None
+    def _unsupported(
+        self, values: dict[str, np.ndarray], slots: np.ndarray | None, imputed: bool
+    ) -> Iterator[tuple[np.int8, np.ndarray]]:
+        """Why some calls are not to be used, and bool[sample]. A value that is absent is nan or negative."""
+        for field in self._least.keys() & values.keys():
+            yield (
+                np.int8(LOW_QUALITY),
+                (values[field][:, 0] >= 0) & (values[field][:, 0] < self._least[field]),
+            )
+        if "DP" in values and "DP" not in self._least and slots is not None and not imputed:
+            unread = values["DP"][:, 0] == 0  # GATK writes 0/0 for these
+            if unread.any() and (values["DP"] > 0).any():
+                yield np.int8(NO_READS), unread & (slots[:, :-1] <= 0).all(axis=1)
 
-    def _from_alleles(self, slots: np.ndarray, alleles: list[str], place: str) -> tuple[str, str, np.ndarray]:
+    def _from_alleles(self, slots: np.ndarray, alleles: list[str], place: str) -> list[Allele]:
         # The last column is the phase, 0 or 1. Scanning it too is quicker than stepping over it.
         if slots.max() >= len(alleles) or slots.min() < ABSENT:
             raise InputError(
                 f"{place} of {self._path} has an allele that ALT does not list; mend or remove it."
             )
-        a1, a2, calls = biallelic(slots[:, :-1], alleles, self._half_call)
-        if self._half_call == "error" and HALF_CALL in calls:
+        counted = count_alleles(slots[:, :-1], alleles, self._half_call)
+        if self._half_call == "error" and HALF_CALL in counted[0][2]:
             raise InputError(
                 f"{place} of {self._path} has a half call; "
                 "choose --vcf-half-call missing, haploid or reference."
             )
-        return a1, a2, calls
+        return counted
 
     def _from_dosages(
-        self, dosage: np.ndarray, slots: np.ndarray | None, calls: Any, place: str
+        self, dosage: np.ndarray, slots: np.ndarray | None, calls: Any, chrom: str, place: str
     ) -> np.ndarray:
         """As in plink2, a haploid dosage runs from 0 to 1, and GT stands in for a missing dosage."""
         self._n_with_dosage += 1
@@ -113,9 +136,13 @@ class Caller:
         dosage = dosage[:, 0]
         absent = np.isnan(dosage)
         dosage = np.where(absent, 0, dosage).astype(np.float64)
+        haploid = np.zeros(len(dosage), bool)
+        if chrom in ON_REQUEST:  # where GT is absent or diploid, only the range tells 0 to 1 from 0 to 2
+            single = (self._male | (chrom != "X")) & (calls != 1)
+            haploid = single & (dosage[single].max(initial=0) <= 1)
         if slots is not None:
-            haploid = slots[:, 1] == ABSENT if slots.shape[1] > 2 else True
-            dosage[haploid & (slots[:, 0] >= 0)] *= 2
+            haploid |= (slots[:, 1] == ABSENT if slots.shape[1] > 2 else True) & (slots[:, 0] >= 0)
+        dosage[haploid] *= 2
         if dosage.min() < 0 or dosage.max() > 2:
             raise InputError(
                 f"{place} of {self._path} has a {self._dosage} outside 0 to 2 (0 to 1 if haploid); "

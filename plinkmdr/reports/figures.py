@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from plinkmdr.reports.grid import CENTRED, INK, PALETTE, cell_grid, fits_grid, shorten
-from plinkmdr.reports.results_json import Results
+from plinkmdr.reports.schema import Results
 
 SYNERGY, REDUNDANCY = PALETTE[5], PALETTE[0]
 LABELLED_EDGES = 5

@@ -3,8 +3,9 @@
 import textwrap
 from typing import Any
 
-from plinkmdr.reports.results_json import Results
+from plinkmdr.reports.schema import Results
 from plinkmdr.reports.tables import format_briefly
+from plinkmdr.wording import parts
 
 ALPHA = 0.05
 NOTABLE_R2 = 0.1
@@ -43,8 +44,7 @@ def finding(results: Results) -> list[str]:
         if named is not final:
             verdict.insert(
                 -1,
-                f"The final model, {_name(final)}, adds to it no significant {final['ORDER']}-way term "
-                f"({_p(final, 'P_INT')}).",
+                f"In the final model, {_name(final)}, {unconfirmed_term(final)}.",
             )
     else:
         verdict = _negative(final, min(models, key=lambda row: (row["P_MAXT"], row["ORDER"])), results)
@@ -83,11 +83,19 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 
 def _name(row: Row) -> str:
-    return row["SNPS"].replace("|", " x ")
+    return " x ".join(parts(row["SNPS"]))
 
 
 def _p(row: Row, column: str) -> str:
     return f"{column} = {format_briefly(row[column], column)}"
+
+
+def unconfirmed_term(row: Row) -> str:
+    if row["P_INT"] is None:
+        return (
+            f"its {row['ORDER']}-way term cannot be tested, as too few of its cells are filled (P_INT = NA)"
+        )
+    return f"its {row['ORDER']}-way term is not significant ({_p(row, 'P_INT')})"
 
 
 def _record(row: Row, study: Row) -> str:
@@ -123,24 +131,22 @@ def _positive(final: Row, study: Row) -> list[str]:
     if study["interaction"]:
         headline = f"Evidence of interaction: {name} ({p})."
         if final["ORDER"] > 2 and not significant(final["P_INT"]):
-            headline = f"Evidence of interaction among some of {listed(final['SNPS'].split('|'))} ({p})."
+            headline = f"Evidence of interaction among some of {listed(parts(final['SNPS']))} ({p})."
         sentences = [record, "Every factor's main effect was removed before the search."]
         if not significant(final["P_INT"]):
             sentences.append(
-                f"Regression does not confirm its {final['ORDER']}-way term ({p_int})"
+                f"In regression, {unconfirmed_term(final)}"
                 + (", so some of its factors may be passengers." if final["ORDER"] > 2 else ".")
             )
     elif significant(final["P_INT"]):
         headline = f"Evidence of association and of interaction: {name} ({p}, {p_int})."
         sentences = [record, f"Its {final['ORDER']}-way term adds to all its lower terms in regression."]
     else:
-        reason = (
-            "A single factor is a main effect."
-            if final["ORDER"] == 1
-            else f"Main effects alone can give a small P, and its {final['ORDER']}-way term is not "
-            f"significant ({p_int})."
-        )
-        return [f"Evidence of association, not of interaction: {name} ({p}).", record, reason]
+        reason, other = "A single factor is a main effect.", "not of interaction"
+        if final["ORDER"] > 1:
+            reason = f"Main effects alone can give a small P, and {unconfirmed_term(final)}."
+            other = "with interaction untested" if final["P_INT"] is None else other
+        return [f"Evidence of association, {other}: {name} ({p}).", record, reason]
     if (final["R2"] or 0) >= NOTABLE_R2:
         sentences.append(
             f"Two of its variants are in LD ({_p(final, 'R2')}): one untyped causal variant could mimic this."

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from plinkmdr.reports.results_json import Results
+from plinkmdr.reports.schema import Results
 
 MAX_GRID_ORDER = 4
 MAX_GRID_CELLS = 256

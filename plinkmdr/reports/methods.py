@@ -1,7 +1,8 @@
 """A paragraph for a paper's methods, which says what this run did and nothing that it did not."""
 
+from plinkmdr.cohort.candidates import GWAS_LD_R2
 from plinkmdr.reports.finding import listed
-from plinkmdr.reports.results_json import Results
+from plinkmdr.reports.schema import Results
 from plinkmdr.wording import counted
 
 MISSING_CALLS = {
@@ -69,10 +70,12 @@ def _filters(options: dict) -> str | None:
 
 
 def _candidates(options: dict) -> str | None:
+    r2 = GWAS_LD_R2 if options["ld_r2"] is None and options["gwas"] else options["ld_r2"]
+    thinned = f"thinned for LD (r2 above {r2:g})" if r2 is not None and r2 < 1 else None
     if not options["gwas"]:
-        return None
+        return thinned and f"The variants were {thinned}."
     limit = f" at p <= {options['gwas_p']:g}" if options["gwas_p"] is not None else ""
-    return f"The variants were the strongest hits of a GWAS{limit}, after thinning for LD."
+    return f"The variants were the strongest hits of a GWAS{limit}{f', {thinned}' if thinned else ''}."
 
 
 def _replicate(results: Results) -> str:

@@ -7,12 +7,12 @@ import jinja2
 from markupsafe import Markup
 
 from plinkmdr import files
-from plinkmdr.errors import InputError
 from plinkmdr.reports import figures
 from plinkmdr.reports.finding import finding
 from plinkmdr.reports.methods import count, methods, sample
-from plinkmdr.reports.results_json import Results, read_results
+from plinkmdr.reports.schema import Results, read_results
 from plinkmdr.reports.tables import format_briefly
+from plinkmdr.wording import parts
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def render(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"value": format_briefly, "count": count}
+    environment.filters |= {"value": format_briefly, "count": count, "parts": parts}
     drawn = figures.draw(results, "svg")  # matplotlib has escaped their text
     return environment.get_template("page.html").render(
         results,
@@ -40,12 +40,7 @@ def redraw(path: str, out: str | None = None, kinds: Iterable[str] = ()) -> None
     """Write the page of an OUT.mdr.json, and its figures in each of svg, pdf and png that `kinds` names."""
     results = read_results(path)
     prefix = out or path.removesuffix(".json").removesuffix(".mdr")
-    try:
-        contents: dict[str, str | bytes] = {f"{prefix}.mdr.html": render(results)}
-    except (LookupError, TypeError, ValueError, jinja2.UndefinedError) as error:
-        raise InputError(
-            f"{path} has been altered ({error!r}): use the file that the search wrote."
-        ) from error
+    contents: dict[str, str | bytes] = {f"{prefix}.mdr.html": render(results)}
     for kind in kinds:
         contents |= {
             f"{prefix}.mdr.{name}.{kind}": file for name, file in figures.draw(results, kind).items()

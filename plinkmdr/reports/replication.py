@@ -12,9 +12,10 @@ from plinkmdr import files
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design
 from plinkmdr.engine.record import UNCLASSIFIED
-from plinkmdr.reports.finding import Row, significant
+from plinkmdr.reports.finding import Row, listed, significant, unconfirmed_term
 from plinkmdr.reports.outputs import APPLY_REPORTS
 from plinkmdr.reports.tables import format_table, format_value
+from plinkmdr.wording import parts
 
 logger = logging.getLogger(__name__)
 
@@ -43,8 +44,12 @@ def make_replication(
     risk: dict[str, list[Any]],
     fresh: bool,
     shared: int,
+    lacking: list[str],
 ) -> Replication:
-    """`fresh` is false for the searched people, and `shared` counts those who have a searched person's ID."""
+    """`fresh` is false for the searched people, and `shared` counts those who have a searched person's ID.
+
+    `lacking` names what the search was adjusted for, and this test is not.
+    """
     tables = {
         name: {column: [row[column] for row in rows] for column in rows[0]}
         for name, rows in (("apply", models), ("cells", cells), ("snps", snps))
@@ -54,6 +59,10 @@ def make_replication(
         finding.append(
             f"The search had the IDs of {shared} of these people. Unless they are others of the same name, "
             "nothing above is valid: leave them out, by giving the search's .mdr.folds file to --remove."
+        )
+    if lacking:
+        finding.append(
+            f"Unlike the search, this is not adjusted for {listed(lacking)}, which may explain it."
         )
     if len(models) > 1:
         finding.append(
@@ -78,7 +87,7 @@ def _finding(row: Row, design: Design, fresh: bool, shared: int) -> str:
     def shown(column: str) -> str:
         return format_value(row.get(column), 3)
 
-    title = f"Order {row['ORDER']}{' (final)' * row['FINAL']}, {row['SNPS'].replace('|', ' x ')}:"
+    title = f"Order {row['ORDER']}{' (final)' * row['FINAL']}, {' x '.join(parts(row['SNPS']))}:"
     facts = [f"accuracy {row['ACC']:.1%}"]
     for name, column, prefix in (
         ("odds ratio", "OR", ""),
@@ -99,9 +108,9 @@ def _finding(row: Row, design: Design, fresh: bool, shared: int) -> str:
     elif significant(row["P_INT"]):
         verdict = "It replicates, with evidence of interaction."
     elif design.interaction:
-        verdict = (
-            f"It replicates beyond the main effects, but its {row['ORDER']}-way term is not significant."
-        )
+        verdict = f"It replicates beyond the main effects, but {unconfirmed_term(row)}."
+    elif row["ORDER"] > 1 and row["P_INT"] is None:
+        verdict = f"It replicates as association; {unconfirmed_term(row)}."
     else:
         verdict = "It replicates as association, with no evidence of interaction."
     if shared and verdict.startswith("It replicates"):

@@ -7,28 +7,23 @@ import platform
 import sys
 from collections import Counter
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plinkmdr import __version__
-from plinkmdr.errors import InputError, OpenError
 from plinkmdr.inference.entropy import entropies
+from plinkmdr.reports.schema import FORMAT, FORMAT_VERSION, Results, without_folders
 
 if TYPE_CHECKING:
     from plinkmdr.cohort.record import Cohort
     from plinkmdr.design.record import Design
     from plinkmdr.inference.result import Result
 
-FORMAT = "plinkmdr results"
-FORMAT_VERSION = 1
 SMALLEST_SHARED_MEAN = 5  # the mean of fewer rows comes too close to one person's value
 ENTROPY_FACTORS = 8  # as many as a graph can show
 LISTED_VOTES = 5
 NULL_BINS = 30
-
-Results = dict[str, Any]
 
 
 def document(result: "Result") -> Results:
@@ -40,7 +35,7 @@ def document(result: "Result") -> Results:
         spread = float(result.design.row_outcome.std())
         cells = [cell | {"MEAN": _shared_mean(cell["MEAN"], cell["N"], spread)} for cell in cells]
     libraries = [name for name in ("numpy", "numba", "scipy") if name in sys.modules]
-    return {
+    results = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "versions": {"plinkmdr": __version__, "python": platform.python_version()}
@@ -56,27 +51,11 @@ def document(result: "Result") -> Results:
         "entropy": _entropy(result),
         "log": result.log,
     }
+    return without_folders(results)
 
 
 def format_results(results: Results) -> str:
     return json.dumps(results, indent=1, allow_nan=False) + "\n"
-
-
-def read_results(path: str | Path) -> Results:
-    try:
-        results = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise OpenError(f"Cannot open {path}: {error.strerror}.") from error
-    except ValueError:
-        results = None
-    if not isinstance(results, dict) or results.get("format") != FORMAT:
-        raise InputError(f"{path} is not a whole results file: give the OUT.mdr.json that a search wrote.")
-    if results.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {results.get('format_version')}, and this plinkmdr reads version "
-            f"{FORMAT_VERSION}: use the plinkmdr that wrote it, or a later one."
-        )
-    return results
 
 
 def data_digest(cohort: "Cohort", design: "Design") -> str:

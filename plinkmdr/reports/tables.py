@@ -5,6 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from plinkmdr.wording import escaped
+
+JOINED = ("SNPS", "GENO")  # the columns that hold several names
 _BLANK = re.compile(r"\s")
 
 
@@ -22,5 +25,11 @@ def format_briefly(value: Any, column: str) -> str:
 
 
 def format_table(columns: Mapping[str, Sequence[Any]]) -> str:
-    rows = [list(columns), *zip(*columns.values(), strict=True)]
-    return "".join("\t".join(map(format_value, row)) + "\n" for row in rows)
+    fields = [[escaped(name), *(_field(value, name) for value in values)] for name, values in columns.items()]
+    return "".join("\t".join(map(format_value, row)) + "\n" for row in zip(*fields, strict=True))
+
+
+def _field(value: Any, column: str) -> Any:
+    if not isinstance(value, str):
+        return value
+    return "|".join(map(escaped, value.split("|"))) if column in JOINED else escaped(value)

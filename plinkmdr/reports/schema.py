@@ -1,0 +1,238 @@
+"""The one definition of OUT.mdr.json. It types what is written, and checks what is read."""
+
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
+
+import msgspec
+
+from plinkmdr.errors import InputError, OpenError
+from plinkmdr.options import FLAGS
+
+FORMAT = "plinkmdr results"
+FORMAT_VERSION = 1
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+NotEmpty = msgspec.Meta(min_length=1)
+Cell = dict[str, str | int | float | None]  # a row of OUT.mdr.cells, whose columns depend on the outcome
+
+
+class Options(TypedDict):
+    """Those that the page and --apply read. The file has every option."""
+
+    mind: float | None
+    geno: float | None
+    hwe: float | None
+    maf: float | None
+    cv: int | str
+    fitness: str
+    threshold: float | None
+    resample: str | None
+    missing_geno: Literal["skip", "level", "impute"]
+    perm: bool
+    seed: int
+    matched: str | None
+    trios: bool
+    sib_pairs: str | None
+    pdt: bool
+    within: str | None
+    within_name: str | None
+    gwas: list[str]
+    gwas_p: float | None
+    ld_r2: float | None
+    set: str | None
+    interaction: bool
+
+
+class Study(TypedDict):
+    design: str
+    rows: Count
+    class_rows: list[Count] | None
+    variants: Count
+    variant_status: dict[str, Count]
+    exposures: list[str]
+    covariates: list[str]
+    forced: list[str]
+    interaction: bool
+    folds: Count
+    replicates: Count
+
+
+class Listed(TypedDict):
+    """The columns that every listed model has."""
+
+    ORDER: int
+    SNPS: str
+    NMISS: Count
+    ACC: float
+    TP: Count | None
+    FN: Count | None
+    TN: Count | None
+    FP: Count | None
+    CVC: Count | None
+    P_MAXT: Share | None
+    P_INT: Share | None
+    P_INT_RAW: Share | None
+    INT_DF: Count | None
+    R2: float | None
+    PDT: NotRequired[float]
+
+
+class Top(Listed):
+    RANK: int
+
+
+class Best(Listed):
+    TRAIN_ACC: float | None
+    TEST_ACC: float | None
+    PRED_ERR: float | None
+    SENS: float | None
+    SPEC: float | None
+    TEST_OR: float | None
+    P: Share | None
+    P_NLOCUS: Share | None
+    FINAL: Literal[0, 1]
+
+
+class Factor(TypedDict):
+    """A variant has every key, and an exposure the first two."""
+
+    name: str
+    levels: Annotated[list[str], NotEmpty]
+    chrom: NotRequired[str]
+    position: NotRequired[Count]
+    a1: NotRequired[str]
+    a2: NotRequired[str]
+    maf: NotRequired[Share]
+
+
+class Model(TypedDict):
+    order: int
+    final: bool
+    searched: Count
+    factors: Annotated[list[Factor], NotEmpty]
+    cell_class: list[Annotated[int, msgspec.Meta(ge=-1)]]
+    statistics: Best
+    votes: dict[str, Count]
+    cells: list[Cell]
+
+
+class Histogram(TypedDict):
+    edges: list[float]
+    counts: Annotated[list[Count], NotEmpty]
+    cutoff: float
+    observed: float
+
+
+class FactorEntropy(TypedDict):
+    name: str
+    entropy: float
+    given_class: float
+    gain: float
+
+
+class PairEntropy(TypedDict):
+    factors: Annotated[list[Count], msgspec.Meta(min_length=2, max_length=2)]
+    interaction: float
+
+
+class Entropy(TypedDict):
+    class_entropy: Annotated[float, msgspec.Meta(gt=0)]
+    factors: list[FactorEntropy]
+    pairs: list[PairEntropy]
+
+
+class Document(TypedDict):
+    format: str
+    format_version: int
+    versions: dict[str, str]
+    options: Options
+    data_digest: str
+    outcome: str
+    class_names: list[str]
+    study: Study
+    models: Annotated[list[Model], NotEmpty]
+    top: list[Top]
+    null: dict[Literal["P", "P_MAXT"], Histogram]
+    entropy: Entropy
+    log: list[str]
+
+
+Results = dict[str, Any]  # a Document, with any keys that a later release has added
+
+
+def read_results(path: str | Path) -> Results:
+    try:
+        results = msgspec.json.decode(Path(path).read_bytes().decode("utf-8-sig"))
+    except OSError as error:
+        raise OpenError(f"Cannot open {path}: {error.strerror}.") from error
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        results = None
+    if not isinstance(results, dict) or results.get("format") != FORMAT:
+        raise InputError(f"{path} is not a whole results file: give the OUT.mdr.json that a search wrote.")
+    if results.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {results.get('format_version')}, and this plinkmdr reads version "
+            f"{FORMAT_VERSION}: use the plinkmdr that wrote it, or a later one."
+        )
+    try:
+        _check_agreement(msgspec.convert(results, Document))
+        return without_folders(results)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise InputError(f"{path} has been altered ({error}): use the file that the search wrote.") from error
+
+
+def without_folders(results: Results) -> Results:
+    """With only the files' own names, as the file is made to be sent."""
+    options, log = dict(results["options"]), results["log"]
+    for name in (name for name, flag in FLAGS.items() if flag.value.suffixes or name == "out"):
+        if given := options.get(name):
+            paths = [given] if isinstance(given, str) else given
+            for path in paths:
+                log = [line.replace(f" {path}", f" {os.path.basename(path)}") for line in log]
+            names = list(map(os.path.basename, paths))
+            options[name] = names[0] if isinstance(given, str) else names
+    return results | {"options": options, "log": log}
+
+
+def _check_agreement(results: Document) -> None:
+    """What types alone cannot say: that the parts fit each other."""
+
+    def require(condition: object, what: str) -> None:
+        if not condition:
+            raise msgspec.ValidationError(f"{what} do not fit the rest")
+
+    study, entropy, classes = results["study"], results["entropy"], results["class_names"]
+    counts = {
+        "binary": ["CASES", "CONTROLS"],
+        "quantitative": ["N"],
+        "multiclass": [f"N_{c}" for c in classes],
+    }
+    require("plinkmdr" in results["versions"], "the versions")
+    require(counts.get(results["outcome"]), "the outcome and its classes")
+    require(results["outcome"] != "binary" or len(study["class_rows"] or ()) == 2, "the counts of rows")
+    require(all(len(h["edges"]) == len(h["counts"]) + 1 for h in results["null"].values()), "the histograms")
+    require(all(max(pair["factors"]) < len(entropy["factors"]) for pair in entropy["pairs"]), "the entropies")
+    orders = [model["order"] for model in results["models"]]
+    tested = [*results["top"], *(model["statistics"] for model in results["models"])]
+    require(len(set(orders)) == len(orders) and all(row["ORDER"] in orders for row in tested), "the orders")
+    require(not study["replicates"] or all(row["P_MAXT"] is not None for row in tested), "the p-values")
+    for model in results["models"]:
+        factors, cells, row = model["factors"], model["cells"], model["statistics"]
+        size = math.prod(len(factor["levels"]) for factor in factors)
+        require(len(factors) == model["order"] == row["ORDER"], "a model's factors")
+        require(
+            all(len(f) == 2 or (len(f) == 7 and len(f["levels"]) > 2) for f in factors), "a variant's keys"
+        )
+        require(len(cells) == len(model["cell_class"]) == size, "a model's cells")
+        require(max(model["cell_class"]) < max(len(classes), 2), "the cells' classes")
+        require(not study["replicates"] or row["P"] is not None, "the p-values")
+        folded = row["CVC"], row["TRAIN_ACC"], row["TEST_ACC"], row["PRED_ERR"]
+        require(not study["folds"] or None not in folded, "the folds")
+        for cell in cells:
+            require(cell.keys() == cells[0].keys() and isinstance(cell.get("GENO"), str), "a model's cells")
+            require(all(isinstance(cell.get(name), int) for name in counts[results["outcome"]]), "the counts")
+            mean = cell.get("MEAN", "" if results["outcome"] == "quantitative" else None)
+            require(not isinstance(mean, str), "the means")
