@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from plinkmdr.errors import PlinkMdrError, PlinkMdrWarning
+from plinkmdr.base.errors import PlinkMdrError, PlinkMdrWarning
 
 if TYPE_CHECKING:
     from plinkmdr.api.estimator import MDRClassifier as MDRClassifier

@@ -15,10 +15,10 @@ from typing import Self
 import h5py
 import numpy as np
 
-from plinkmdr.errors import InputError, OpenError
-from plinkmdr.files import atomic
-from plinkmdr.records import MISSING, Samples, Variants, block_length
-from plinkmdr.wording import counted
+from plinkmdr.base.errors import InputError, OpenError
+from plinkmdr.base.files import atomic
+from plinkmdr.base.records import MISSING, Samples, Variants, block_length
+from plinkmdr.base.wording import counted
 
 log = logging.getLogger(__name__)
 

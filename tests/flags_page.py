@@ -1,10 +1,9 @@
 """Writes the tables of docs/flags.md from the declarations in options.py: `python -m tests.flags_page`."""
 
-from itertools import groupby
 from pathlib import Path
 
-from plinkmdr.cli import flag_help
-from plinkmdr.options import FLAGS
+from plinkmdr.cli.help import flag_groups
+from plinkmdr.jobs.options import Options
 
 PAGE = Path(__file__).parents[1] / "docs" / "flags.md"
 MARK = "<!-- The rest of this page is written by `python -m tests.flags_page`. -->\n"
@@ -12,9 +11,9 @@ MARK = "<!-- The rest of this page is written by `python -m tests.flags_page`. -
 
 def page() -> str:
     lines = []
-    for title, names in groupby(FLAGS, lambda name: FLAGS[name].group):
+    for title, entries in flag_groups(Options).items():
         lines += ["", f"## {title}", "", "| Flag | Meaning [default] |", "|---|---|"]
-        for usage, text in map(flag_help, names):
+        for usage, text in entries:
             usage = usage.replace("|", r"\|")
             lines.append(f"| `{usage}` | {text} |")
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"

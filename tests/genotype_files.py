@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from plinkmdr.options import Options
-from plinkmdr.readers import import_genotypes
+from plinkmdr.base.records import Samples, Variants
+from plinkmdr.jobs.options import Options
 from plinkmdr.readers.fam import make_samples
 from plinkmdr.readers.source import make_variants
-from plinkmdr.records import Samples, Variants
 from plinkmdr.store import Store
+from tests.planned import import_genotypes
 
 
 class Genotypes(NamedTuple):

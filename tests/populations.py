@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
+from plinkmdr.base.records import MISSING, Samples
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.records import MISSING, Samples
 
 # A pedigree lists each member's father and mother, parents before their children.
 FOUNDER = (-1, -1)

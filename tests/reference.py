@@ -31,7 +31,7 @@ def class_weights(design, label):
 def evaluate(design, labels, model):
     """One model under one labelling. The last entry of each list is for the whole data."""
     classes = max(2, len(design.class_weight or ()))
-    unit = design.row_unit if design.pdt else np.zeros(len(labels), int)
+    unit = design.row_unit if (design.statistic == "pdt") else np.zeros(len(labels), int)
     columns = np.column_stack([design.row_fold, unit, labels, *design.calls[list(model)]])
     kinds, counts = np.unique(columns, axis=0, return_counts=True)  # rows that are alike are handled together
     rows = [
@@ -83,14 +83,14 @@ def evaluate(design, labels, model):
         training = [row for row in called if row.fold != fold]
         risk = classify(training)
         gain, held = above_chance(training, risk), sum(row.size for row in rows if row.fold == fold)
-        result.rank.append(pdt_squared(training, risk) if design.pdt else gain)
+        result.rank.append(pdt_squared(training, risk) if (design.statistic == "pdt") else gain)
         result.train_acc.append(accuracy(gain, sum(row.size for row in rows if row.fold != fold)))
         result.test_gain.append(above_chance([row for row in called if row.fold == fold], risk))
         result.test_acc.append(accuracy(result.test_gain[-1], held) if held else math.nan)
         result.risk.append(risk)
     result.weight = sum(row.size for row in rows)
     result.statistic = result.train_acc[-1]
-    if design.pdt:
+    if design.statistic == "pdt":
         result.statistic = math.sqrt(result.rank[-1])
     elif design.normalise:
         result.statistic = 2 * result.rank[-1] / math.sqrt(sum(row.size**2 // row.count for row in rows))

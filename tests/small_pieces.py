@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plinkmdr import saving
-from plinkmdr.design import adjusted
 from plinkmdr.engine import limits, running
 from plinkmdr.engine.pieces import Here
+from plinkmdr.fitting import residuals as adjusted
+from plinkmdr.jobs import saving
 from tests.command import plinkmdr, table_bytes
 from tests.local_dask import stay_on_loopback
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plinkmdr.cohort import load_cohort
-from plinkmdr.options import Options
-from plinkmdr.records import Samples, Variants
+from plinkmdr.base.records import Samples, Variants
+from plinkmdr.jobs.options import Options
+from tests.planned import load_cohort
 from tests.writing import write_bed
 
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from plinkmdr.cli import main
-from plinkmdr.flags import parse
+from plinkmdr.cli.words import parse
 from plinkmdr.inference.result import COLUMNS
 
 ROOT = Path(__file__).parents[1]

@@ -7,8 +7,8 @@ import h5py
 import numpy as np
 import pytest
 
-from plinkmdr import records
-from plinkmdr.errors import InputError, OpenError, WriteError
+from plinkmdr.base import records
+from plinkmdr.base.errors import InputError, OpenError, WriteError
 from plinkmdr.store import Store, write_store
 from tests.genotype_files import in_scratch_folder, load, random_genotypes, read_store, write  # noqa: F401
 
@@ -132,7 +132,7 @@ def test_an_unwritable_place_gets_a_plain_message():
 
 FULL_DISK = """
 import os, resource
-from plinkmdr.errors import WriteError
+from plinkmdr.base.errors import WriteError
 from plinkmdr.store import write_store
 from tests.genotype_files import random_genotypes
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from plinkmdr.files import write_texts
+from plinkmdr.base.files import write_texts
 from plinkmdr.readers.fileset import bed_files, bgzip, fam_text, vcf_text
 
 

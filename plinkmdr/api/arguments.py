@@ -1,4 +1,4 @@
-"""From a call's arguments to the Options, and the inputs held in memory, that the stages take."""
+"""From a call's arguments to a job's plan, with the inputs that it holds in memory."""
 
 import difflib
 import os
@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from plinkmdr.api.genotypes import open_array
-from plinkmdr.api.tables import Rows, has_iid, holds_ids, id_list, index_of, sample_table, value_columns
-from plinkmdr.cohort.people import Held
-from plinkmdr.errors import InputError, UsageError
-from plinkmdr.options import FLAGS, Options
+from plinkmdr.api.tables import KnownRows, has_iid, holds_ids, id_list, index_of, sample_table, value_columns
+from plinkmdr.base.errors import InputError, UsageError
+from plinkmdr.jobs.options import FLAGS, Options
+from plinkmdr.jobs.plan import Plan
 from plinkmdr.readers.dataarray import open_dataarray
 from plinkmdr.readers.source import GenotypeArray
 
@@ -28,7 +28,7 @@ def check_names(given: Iterable[str], known: Collection[str]) -> None:
             )
 
 
-def read_arguments(genotypes: Any, outcome: Any, given: dict[str, Any], **job: Any) -> tuple[Options, Held]:
+def read_arguments(genotypes: Any, outcome: Any, given: dict[str, Any], **job: Any) -> Plan:
     """`job` holds the options that the function itself stands for."""
     check_names(given, {*FLAGS, "samples", "variants", "ref"} - {"make_store", "tucc", "apply"})
     given = {name: value for name, value in given.items() if value is not None}
@@ -51,10 +51,10 @@ def read_arguments(genotypes: Any, outcome: Any, given: dict[str, Any], **job: A
         raise UsageError("parallel= needs every input in a file, as merge reads them again. See make_store.")
     if outcome is not None and "pheno" in tables:
         options = _with_status_coding(outcome, options)
-    return options, Held(array, tables)
+    return Plan(options, array, tables)
 
 
-def _genotypes(genotypes: Any, given: dict[str, Any]) -> tuple[GenotypeArray | None, Rows]:
+def _genotypes(genotypes: Any, given: dict[str, Any]) -> tuple[GenotypeArray | None, KnownRows]:
     """Takes the arguments that describe an array out of `given`."""
     samples, variants, ref = (given.pop(name, None) for name in ("samples", "variants", "ref"))
     from_pandas_plink = hasattr(genotypes, "coords")
@@ -63,14 +63,14 @@ def _genotypes(genotypes: Any, given: dict[str, Any]) -> tuple[GenotypeArray | N
     if (genotypes is None or from_pandas_plink) and (samples is not None or variants is not None):
         raise UsageError("samples= and variants= describe a plain array. To select, use keep= and snps=.")
     if genotypes is None:
-        return None, Rows(True, [])
+        return None, KnownRows(True, [])
     for name in sorted(given.keys() & _GENOTYPE_FILES.split()):
         raise UsageError(f"{name}= cannot be used with an array of genotypes. See samples= and variants=.")
     if from_pandas_plink:
-        return open_dataarray(genotypes, ref or "a1"), Rows(True, [])
+        return open_dataarray(genotypes, ref or "a1"), KnownRows(True, [])
     array = open_array(genotypes, samples, variants)
     indexes = [index for index in map(index_of, (genotypes, samples)) if index is not None]
-    return array, Rows(samples is not None or any(map(holds_ids, indexes)), indexes, array)
+    return array, KnownRows(samples is not None or any(map(holds_ids, indexes)), indexes, array)
 
 
 def _with_status_coding(outcome: Any, options: Options) -> Options:

@@ -7,6 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plinkmdr.jobs.plan import Plan
+from plinkmdr.outcomes.classes import Classes
+from plinkmdr.outcomes.status import Status
+
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
     from sklearn.utils.multiclass import check_classification_targets
@@ -14,20 +18,20 @@ try:
 except ImportError as error:
     raise ImportError("MDRClassifier needs: pip install 'plinkmdr[sklearn]'") from error
 
-from plinkmdr.analysis import analyse
 from plinkmdr.api.arguments import IN_MEMORY
 from plinkmdr.api.genotypes import MISSING_CODES, check_not_centred, unmasked
 from plinkmdr.api.jobs import warning_caller
 from plinkmdr.api.results import SearchResult
-from plinkmdr.cohort.cells import spell
-from plinkmdr.cohort.outcome import MAX_CLASSES
+from plinkmdr.base.errors import PlinkMdrError
+from plinkmdr.base.records import MISSING
 from plinkmdr.cohort.people import MAX_EXPOSURE_LEVELS
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.engine.record import UNCLASSIFIED
-from plinkmdr.errors import PlinkMdrError
 from plinkmdr.inference.replication import row_cells, row_classes
-from plinkmdr.options import Options
-from plinkmdr.records import MISSING
+from plinkmdr.jobs.options import Options
+from plinkmdr.jobs.search import analyse
+from plinkmdr.outcomes.classes import MAX_CLASSES
+from plinkmdr.readers.cells import spell
 
 
 class MDRClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -72,17 +76,16 @@ class MDRClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             _calls(values, levels),
             outcome,
             exposures={names[at]: tuple(map(spell, found)) for at, found in levels.items()},
-            kind="binary" if len(classes) == 2 else "multiclass",
-            class_names=() if len(classes) == 2 else tuple(map(str, classes)),
+            kind=Status() if len(classes) == 2 else Classes(tuple(map(str, classes))),
         )
         parameters = self.get_params()
         if isinstance(self.cv, int) and self.cv > sizes.min():
             parameters["cv"] = int(sizes.min()) if sizes.min() > 1 else 0
         with _as_value_error(), warning_caller():
-            result = analyse(cohort, Options(store=IN_MEMORY, **parameters))
+            finished = analyse(Plan(Options(store=IN_MEMORY, **parameters)), cohort)
         # With neither folds nor replicates no order is final, and the lowest overfits least.
-        fit = result.fits[int(np.argmax(result.tables["mdr"]["FINAL"]))]
-        self.classes_, self.result_ = classes, SearchResult(result)
+        fit = finished.result.fits[int(np.argmax(finished.tables["mdr"]["FINAL"]))]
+        self.classes_, self.result_ = classes, SearchResult(finished)
         self.features_ = np.array(list(levels))[list(fit.model)]
         self._levels = {at: levels[at] for at in self.features_.tolist()}
         self._cell_class, self._commonest = fit.cell_class, sizes.argmax()

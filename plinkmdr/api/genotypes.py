@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from plinkmdr.api.tables import TRANSPOSED, columns_of, holds_ids, index_of
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING, Samples, Variants, block_length
 from plinkmdr.readers.fam import FAM_COLUMNS, make_samples
 from plinkmdr.readers.source import MAX_POSITION, GenotypeArray, make_variants
-from plinkmdr.records import MISSING, Samples, Variants, block_length
 
 MISSING_CODES = (-1, -9, -127)  # beside nan; the last is bed-reader's
 _SAMPLE_DEFAULTS = {"FID": "", "PAT": "0", "MAT": "0", "SEX": "0"}

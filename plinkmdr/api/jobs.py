@@ -3,23 +3,27 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from plinkmdr import analysis
 from plinkmdr.api.arguments import IN_MEMORY, check_names, read_arguments
 from plinkmdr.api.results import SearchResult, Study, Tables
-from plinkmdr.errors import PlinkMdrWarning, UsageError
-from plinkmdr.reports.log import listening
-from plinkmdr.reports.outputs import claim
-from plinkmdr.reports.schema import read_results
-from plinkmdr.values import choice
+from plinkmdr.base.errors import PlinkMdrWarning, UsageError
+from plinkmdr.jobs import apply as apply_job
+from plinkmdr.jobs import make_store as make_store_job
+from plinkmdr.jobs import merge as merge_job
+from plinkmdr.jobs import search as search_job
+from plinkmdr.jobs import simulate as simulate_job
+from plinkmdr.jobs import tucc as tucc_job
+from plinkmdr.jobs.log import listening
+from plinkmdr.jobs.subcommands import MergeOptions, PowerOptions, ReportOptions, SimulateOptions
+from plinkmdr.jobs.values import Declared
 
-Path = str | os.PathLike[str]
+Job = TypeVar("Job", bound=Declared)
+FileName = str | os.PathLike[str]
 
 
 @contextmanager
@@ -39,7 +43,7 @@ def search(
     genotypes: ArrayLike | None = None,
     outcome: ArrayLike | None = None,
     *,
-    out: Path | None = None,
+    out: FileName | None = None,
     **options: Any,
 ) -> SearchResult:
     """Search for the models that best predict the outcome, and test them.
@@ -56,97 +60,76 @@ def search(
     with warning_caller():
         if options.get("parallel") is not None:
             raise UsageError("A piece has no result of its own: use search_piece, and then merge.")
-        checked, held = read_arguments(genotypes, outcome, options, out=out)
-        if out is None:
-            cohort, design, log = analysis.prepare(checked, held)
-            return SearchResult(analysis.analyse_design(cohort, design, checked, log))
-        result = analysis.run(checked, held)
-        assert result is not None
-        return SearchResult(result)
+        plan = read_arguments(genotypes, outcome, options, out=out)
+        finished = search_job.analyse(plan) if out is None else search_job.run(plan)
+        assert finished is not None
+        return SearchResult(finished)
 
 
-def search_piece(piece: int, pieces: int, *, out: Path, **options: Any) -> None:
+def search_piece(piece: int, pieces: int, *, out: FileName, **options: Any) -> None:
     """Run one piece, counted from 1, of a search of files, as --parallel does. `merge` joins them."""
     with warning_caller():
-        analysis.run(*read_arguments(None, None, options | {"parallel": (piece, pieces)}, out=out))
+        search_job.run(read_arguments(None, None, options | {"parallel": (piece, pieces)}, out=out))
 
 
 def merge(
-    out: Path, *, threads: int | None = None, memory: int | None = None, no_html: bool | None = None
+    out: FileName, *, threads: int | None = None, memory: int | None = None, no_html: bool | None = None
 ) -> SearchResult:
     """Write the reports from a search's pieces. For that time, the process works in the pieces' folder."""
-    from plinkmdr import merging
-
-    given = {"threads": threads, "memory": memory, "no_html": no_html}
     with warning_caller():
-        return SearchResult(
-            merging.merge(os.fspath(out), **{k: v for k, v in given.items() if v is not None})
-        )
+        options = MergeOptions(out=os.fspath(out), threads=threads, memory=memory, no_html=bool(no_html))
+        return SearchResult(merge_job.run(options))
 
 
 def apply_models(
-    models: SearchResult | Path,
+    models: SearchResult | FileName,
     genotypes: ArrayLike | None = None,
     outcome: ArrayLike | None = None,
     *,
-    out: Path | None = None,
+    out: FileName | None = None,
     **options: Any,
 ) -> Tables:
     """Test the best models of a search, or of an OUT.mdr.json, on other people, given as for `search`.
 
     The tables are apply, cells, snps and risk.
     """
-    from plinkmdr import apply
-    from plinkmdr.reports.replication import write_replication
-
     with warning_caller():
-        source = IN_MEMORY if isinstance(models, SearchResult) else models
-        checked, held = read_arguments(genotypes, outcome, options, out=out, apply=source)
-        with nullcontext() if out is None else claim(checked):
-            results = models.json if isinstance(models, SearchResult) else read_results(os.fspath(models))
-            replication = apply.apply_models(results, checked, held)
-            if out is not None:
-                write_replication(checked.out, replication)
+        source, results = (IN_MEMORY, models.json) if isinstance(models, SearchResult) else (models, None)
+        plan = read_arguments(genotypes, outcome, options, out=out, apply=source)
+        replication = (apply_job.apply_models if out is None else apply_job.run)(plan, results)
         return Tables(replication.tables, replication.finding)
 
 
 def make_store(
-    genotypes: ArrayLike | None = None, outcome: ArrayLike | None = None, *, out: Path, **options: Any
+    genotypes: ArrayLike | None = None, outcome: ArrayLike | None = None, *, out: FileName, **options: Any
 ) -> None:
     """Write the filtered genotypes, given as for `search`, to OUT.h5."""
     with warning_caller():
-        analysis.run(*read_arguments(genotypes, outcome, options, out=out, make_store=True))
+        make_store_job.run(read_arguments(genotypes, outcome, options, out=out, make_store=True))
 
 
 def tucc(
-    genotypes: ArrayLike | None = None, outcome: ArrayLike | None = None, *, out: Path, **options: Any
+    genotypes: ArrayLike | None = None, outcome: ArrayLike | None = None, *, out: FileName, **options: Any
 ) -> None:
     """Write affected children and their pseudo-controls to OUT.tucc.bed, .bim and .fam."""
     with warning_caller():
-        analysis.run(*read_arguments(genotypes, outcome, options, out=out, tucc=True))
+        tucc_job.run(read_arguments(genotypes, outcome, options, out=out, tucc=True))
 
 
 def report(
-    results: Path, *, figures: Iterable[Literal["svg", "pdf", "png"]] = (), out: Path | None = None
+    results: FileName, *, figures: Iterable[Literal["svg", "pdf", "png"]] = (), out: FileName | None = None
 ) -> None:
     """Redraw OUT.mdr.html from OUT.mdr.json, and export its figures."""
-    from plinkmdr.reports.page import redraw
+    from plinkmdr.jobs.report import run  # which loads matplotlib
 
-    known = choice("svg", "pdf", "png")
-    try:
-        kinds = [known.convert(kind) for kind in ([figures] if isinstance(figures, str) else figures)]
-    except ValueError:
-        raise UsageError(f"figures= takes {known.wanted}, not {figures!r}.") from None
-    redraw(os.fspath(results), None if out is None else os.fspath(out), kinds)
+    run(_declared(ReportOptions, {"results": results, "figures": figures, "out": out}))
 
 
-def simulate(*, out: Path | None = None, **options: Any) -> Study:
+def simulate(*, out: FileName | None = None, **options: Any) -> Study:
     """Simulate a study with a known answer, as `plinkmdr simulate` does."""
-    from plinkmdr.simulation import commands, jobs
-
     with warning_caller():
-        given = _parameters(commands.simulate, options | {"out": out})
-        cohort, causal, model = (jobs.make_study if out is None else jobs.run_simulate)(given)
+        given = _declared(SimulateOptions, options | {"out": out})
+        cohort, causal, model = (simulate_job.make_study if out is None else simulate_job.run)(given)
 
     def table(names: str, columns: list[Any]) -> dict[str, list[Any]]:
         return {name: column.tolist() for name, column in zip(names.split(), columns, strict=False)}
@@ -161,34 +144,15 @@ def simulate(*, out: Path | None = None, **options: Any) -> Study:
     )
 
 
-def power(*, out: Path | None = None, **options: Any) -> Tables:
+def power(*, out: FileName | None = None, **options: Any) -> Tables:
     """Estimate power and false positives by simulation, as `plinkmdr power` does. The table is power."""
-    from plinkmdr.simulation import commands, jobs
+    from plinkmdr.jobs.power import estimate_power, run
 
-    if isinstance(orders := options.get("search_order"), tuple | list):
-        options["search_order"] = "-".join(map(str, orders))
     with warning_caller():
-        given = _parameters(commands.power, options | {"out": out})
-        return Tables({"power": (jobs.make_power_table if out is None else jobs.run_power)(given)})
+        given = _declared(PowerOptions, options | {"out": out})
+        return Tables({"power": estimate_power(given)[0] if out is None else run(given)})
 
 
-def _parameters(subcommand: Callable[..., None], options: dict[str, Any]) -> dict[str, Any]:
-    """Every parameter of a subcommand, by the defaults and checks that its command line has."""
-    import typer
-
-    app = typer.Typer(add_completion=False)
-    app.command()(subcommand)
-    command = typer.main.get_command(app)
-    known = {str(parameter.name): parameter for parameter in command.params}
-    check_names(options, known)
-
-    def words(name: str, value: Any) -> str | list[str]:
-        if not known[name].multiple and known[name].nargs == 1:
-            return str(value)
-        return list(map(str, np.atleast_1d(value)))
-
-    given = {name: words(name, value) for name, value in options.items() if value is not None}
-    try:
-        return command.make_context(subcommand.__name__, [], default_map=given).params
-    except typer.TyperException as error:
-        raise UsageError(error.format_message()) from None
+def _declared(kind: type[Job], options: dict[str, Any]) -> Job:
+    check_names(options, kind.flags())
+    return kind(**options)

@@ -3,17 +3,15 @@
 import logging
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plinkmdr.errors import UsageError
-from plinkmdr.inference.result import Result, Table, rows_of
+from plinkmdr.base.errors import UsageError
+from plinkmdr.base.records import Table, rows_of
+from plinkmdr.jobs.search import Finished, claim_search, write_reports
 from plinkmdr.reports.finding import aligned, finding, summary
-from plinkmdr.reports.outputs import claim, write_reports
-from plinkmdr.reports.results_json import document
 from plinkmdr.reports.schema import Results
 from plinkmdr.reports.tables import format_briefly
 
@@ -75,14 +73,14 @@ def _text(name: str, text: str) -> str:
 class SearchResult(Tables):
     """The tables mdr, top, cells, cv, snps, folds and mperm of a search."""
 
-    def __init__(self, result: Result) -> None:
-        super().__init__(result.tables)
-        self._result = result
+    def __init__(self, finished: Finished) -> None:
+        super().__init__(finished.tables)
+        self._finished = finished
 
-    @cached_property
+    @property
     def json(self) -> Results:
         """What OUT.mdr.json holds."""
-        return document(self._result)
+        return self._finished.json
 
     @property
     def finding(self) -> list[str]:
@@ -96,15 +94,16 @@ class SearchResult(Tables):
     @property
     def log(self) -> list[str]:
         """Who and what was loaded, and left out."""
-        return self._result.log
+        return self._finished.log
 
     def write(self, out: str | os.PathLike[str]) -> None:
         """Write the log and the reports, as --out would have."""
-        result = replace(self._result, options=replace(self._result.options, out=os.fspath(out)))
-        with claim(result.options):
-            for line in result.log:
+        plan = self._finished.plan
+        plan = replace(plan, options=replace(plan.options, out=os.fspath(out)))
+        with claim_search(plan):
+            for line in self.log:
                 logger.info("%s", line)
-            write_reports(result)
+            write_reports(replace(self._finished, plan=plan))
 
     def __repr__(self) -> str:
         return summary(self.json).strip()

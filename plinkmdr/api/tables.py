@@ -1,25 +1,25 @@
 """Outcomes, covariates and other tables about people, from Python's containers. pandas is never imported."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Samples
+from plinkmdr.cohort.settings import GivenTable
 from plinkmdr.readers.rows import key
 from plinkmdr.readers.source import GenotypeArray
-from plinkmdr.records import Samples
 
 TRANSPOSED = "The genotypes must be samples x variants: transpose them."
 
 Columns = dict[str, list[Any]]
-Table = Columns | Callable[[Samples], Columns]
 
 
 @dataclass(frozen=True)
-class Rows:
+class KnownRows:
     """What is known of the genotypes' rows, for matching a table that has no IID column."""
 
     have_ids: bool
@@ -72,7 +72,7 @@ def _values(column: Any) -> list[Any]:
     ]
 
 
-def id_list(argument: str, given: Any) -> Table:
+def id_list(argument: str, given: Any) -> GivenTable:
     """keep= or remove=: a table with IID, or a list of IIDs."""
     if np.ndim(given) == 1 and np.asarray(given).dtype == bool:
         raise InputError(f"{argument}= takes IDs, not a mask. Give the IIDs that the mask selects.")
@@ -89,7 +89,7 @@ def has_iid(columns: Columns) -> bool:
     return "IID" in map(key, columns)
 
 
-def sample_table(argument: str, given: Any, rows: Rows) -> Table:
+def sample_table(argument: str, given: Any, rows: KnownRows) -> GivenTable:
     """Matched by its IID column, or by an index of IDs, or else row for row."""
     columns, index = value_columns(argument, given), index_of(given)
     if has_iid(columns):

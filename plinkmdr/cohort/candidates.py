@@ -6,23 +6,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plinkmdr.base.errors import InputError, NoVariantsError, UsageError
+from plinkmdr.base.records import Variants
+from plinkmdr.base.wording import counted
 from plinkmdr.cohort.counts import blank_impossible_calls
-from plinkmdr.cohort.filters import Status
+from plinkmdr.cohort.filters import Fates
 from plinkmdr.cohort.linkage import Pruner
-from plinkmdr.errors import InputError, NoVariantsError, UsageError
-from plinkmdr.options import Options
-from plinkmdr.readers.alleles import site_ids
+from plinkmdr.cohort.settings import Shortlisting
+from plinkmdr.readers.alleles import fitting, site_ids
 from plinkmdr.readers.gwas import Hit, Hits
-from plinkmdr.records import Variants
 from plinkmdr.store import Store
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
 GWAS_LD_R2 = 0.5
 MAX_PRUNED = 50_000  # the work grows with the square of this
 _OFFERED_AT_ONCE = 256
-_OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
 
 def strengths(hits: Hits, variants: Variants, paths: Sequence[str]) -> np.ndarray:
@@ -79,17 +78,13 @@ def no_match(hits: Hits, paths: Sequence[str]) -> NoVariantsError:
 
 def _with_alleles(hit: Hit, indices: list[int], variants: Variants) -> list[int]:
     """The variants at a hit's position whose alleles fit it, as written or else on the other strand."""
-    written = set(hit.alleles)
-    for theirs in (written, {allele.translate(_OTHER_STRAND)[::-1] for allele in written}):
-        found = []
-        for index in indices:
-            ours = {variants.a1[index].upper(), variants.a2[index].upper()} - {"0", "."}
-            comparable = set("ACGT").issuperset("".join(ours | theirs))  # unlike I/D, A/B and 1/2
-            if ours <= theirs or theirs <= ours or not comparable:
-                found.append(index)
-        if found:
-            return found
-    return []
+
+    def comparable(index: int) -> bool:  # unlike I/D, A/B and 1/2
+        return set("ACGT0").issuperset(
+            "".join([*hit.alleles, variants.a1[index], variants.a2[index]]).upper()
+        )
+
+    return fitting(variants, indices, list(hit.alleles))[0] or [i for i in indices if not comparable(i)]
 
 
 def set_numbers(sets: dict[str, list[str]], variants: Variants, path: str) -> np.ndarray:
@@ -133,17 +128,17 @@ def has_id(variants: Variants, names: Sequence[str] | frozenset[str]) -> np.ndar
 
 def thin(
     store: Store,
-    options: Options,
+    settings: Shortlisting,
     people: np.ndarray,
     strength: np.ndarray,
     forced: np.ndarray,
-    status: Status,
+    status: Fates,
 ) -> np.ndarray:
     """Apply --ld-r2, then --gwas-top, strongest first. Returns bool[variant]: too weak to be reached."""
-    highest_r2 = options.ld_r2 if options.ld_r2 is not None else GWAS_LD_R2 if options.gwas else 1
+    highest_r2 = settings.ld_r2 if settings.ld_r2 is not None else GWAS_LD_R2 if settings.gwas else 1
     ranked = np.lexsort((-strength, ~forced))  # stable, so ties go to file order
     queue = ranked[status.used[ranked]]
-    wanted = min(len(queue), options.gwas_top + forced.sum() if options.gwas_top else len(queue))
+    wanted = min(len(queue), settings.gwas_top + forced.sum() if settings.gwas_top else len(queue))
     if highest_r2 < 1 and wanted > MAX_PRUNED:
         raise UsageError(
             f"{wanted} candidates are more than the {MAX_PRUNED} that can be pruned for LD. Choose fewer "
@@ -158,7 +153,7 @@ def thin(
         blank_impossible_calls(calls, store.variants.chrom[batch], store.samples.sex[people])
         keep[first : first + len(batch)] = pruner.offer(calls, store.variants.chrom[batch], forced[batch])
     beyond, linked = np.zeros((2, len(ranked)), bool)
-    if options.gwas_top and keep.sum() >= options.gwas_top + forced.sum():
+    if settings.gwas_top and keep.sum() >= settings.gwas_top + forced.sum():
         beyond[ranked[np.flatnonzero(ranked == queue[keep][wanted - 1])[0] + 1 :]] = True
     status.used[beyond], linked[queue[~keep]] = False, True
     if highest_r2 < 1:

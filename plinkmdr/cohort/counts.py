@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plinkmdr.records import MISSING
+from plinkmdr.base.records import MISSING
 from plinkmdr.store import Store
 
 _BITS = np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1, dtype=np.uint8)

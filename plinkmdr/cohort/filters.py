@@ -4,40 +4,40 @@ import logging
 
 import numpy as np
 
+from plinkmdr.base.errors import InputError, NoSamplesError, NoVariantsError
+from plinkmdr.base.records import MISSING
+from plinkmdr.base.wording import counted
 from plinkmdr.cohort.counts import Counts, count_genotypes
-from plinkmdr.cohort.outcome import Phenotype
 from plinkmdr.cohort.people import is_founder
-from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError
-from plinkmdr.options import Options
-from plinkmdr.records import MISSING
+from plinkmdr.cohort.settings import Filters
+from plinkmdr.outcomes.base import Phenotype
 from plinkmdr.store import Store
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
 _SLACK = 2.0**-44  # PLINK's, which keeps a value equal to its threshold whichever way it was rounded
 
 
-def filter_people(store: Store, options: Options) -> np.ndarray:
+def filter_people(store: Store, filters: Filters) -> np.ndarray:
     """bool[sample]: who passes --mind."""
     male, on_y = store.samples.sex == 1, store.variants.chrom == "Y"
-    if options.mind is None:
+    if filters.mind is None:
         return np.ones(len(male), bool)
     missing = np.zeros(len(male), np.int32)
     for first, calls in store.blocks():
         absent = calls == MISSING
         absent[on_y[first : first + len(calls)]] &= male
         missing += absent.sum(0, dtype=np.int32)
-    passed = missing <= options.mind * np.where(male, len(on_y), (~on_y).sum()) * (1 + _SLACK)
+    passed = missing <= filters.mind * np.where(male, len(on_y), (~on_y).sum()) * (1 + _SLACK)
     if not passed.any():
         raise NoSamplesError(
-            f"All people removed due to missing genotype data. Raise --mind {options.mind:g}."
+            f"All people removed due to missing genotype data. Raise --mind {filters.mind:g}."
         )
     log.info("%s removed due to missing genotype data (--mind).", counted((~passed).sum(), "person"))
     return passed
 
 
-class Status:
+class Fates:
     """For each candidate, "used" or the first reason why it is not."""
 
     def __init__(self, candidates: np.ndarray) -> None:
@@ -54,27 +54,27 @@ class Status:
 
 
 def filter_variants(
-    store: Store, options: Options, passed: np.ndarray, phenotype: Phenotype | None, status: Status
+    store: Store, filters: Filters, passed: np.ndarray, phenotype: Phenotype | None, status: Fates
 ) -> None:
     """Apply --geno, --hwe and --maf, judged on the people who `passed` --mind."""
-    if options.geno is None and options.hwe is None and options.maf is None:
+    if filters.geno is None and filters.hwe is None and filters.maf is None:
         return
-    founders = passed & (is_founder(store.samples) | options.nonfounders)
+    founders = passed & (is_founder(store.samples) | filters.nonfounders)
     controls = founders
-    if phenotype is not None and phenotype.kind == "binary" and (phenotype.values[founders] == 0).any():
-        controls = founders & (phenotype.values == 0)
-    if not founders.any() and (options.hwe or options.maf):
+    if phenotype is not None and (unaffected := founders & phenotype.kind.is_control(phenotype.values)).any():
+        controls = unaffected
+    if not founders.any() and (filters.hwe or filters.maf):
         raise InputError("--maf and --hwe count founders, and there are none. Add --nonfounders.")
     of_all, of_founders, of_controls = count_genotypes(store, [passed, founders, controls])
-    if options.geno is not None:
-        failed = 1 - of_all.missing_rate < (1 - options.geno) * (1 - _SLACK)
+    if filters.geno is not None:
+        failed = 1 - of_all.missing_rate < (1 - filters.geno) * (1 - _SLACK)
         status.drop(failed, "geno", "due to missing genotype data (--geno)")
-    if options.hwe is not None:
+    if filters.hwe is not None:
         tested = status.used & (store.variants.chrom != "MT")
-        failed = _hardy_weinberg(of_controls, tested) < options.hwe * (1 - _SLACK)
+        failed = _hardy_weinberg(of_controls, tested) < filters.hwe * (1 - _SLACK)
         status.drop(failed, "hwe", "due to the Hardy-Weinberg exact test (--hwe)")
-    if options.maf is not None:
-        failed = of_founders.maf < options.maf * (1 - _SLACK)
+    if filters.maf is not None:
+        failed = of_founders.maf < filters.maf * (1 - _SLACK)
         status.drop(failed, "maf", "due to the minor allele threshold (--maf)")
 
 

@@ -7,24 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING, Sites
 from plinkmdr.cohort.counts import blank_impossible_calls, swap_alleles
 from plinkmdr.cohort.load import assemble
-from plinkmdr.cohort.people import Held
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.cohort.selection import Selector
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
-from plinkmdr.records import MISSING, Sites
+from plinkmdr.cohort.settings import Loading
+from plinkmdr.readers.alleles import COMPLEMENT, fitting
 
 logger = logging.getLogger(__name__)
 
-Factor = Mapping[
-    str, Any
-]  # as OUT.mdr.json has it: name and levels; for a variant, its site, alleles and maf
+FrozenFactor = Mapping[str, Any]  # as OUT.mdr.json has it
 
 CLEAR_FREQUENCY = 0.1  # this far from one half in both cohorts, frequency tells the strand of A/T and C/G
-_COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))
-_UNKNOWN_ALLELES = ("0", ".")
 
 PROBLEMS = {
     "absent": "is not among the variants, by ID or by position, or the filters removed it",
@@ -43,13 +39,13 @@ class Match:
     level: tuple[int, ...] = ()  # for each of the cohort's levels, the model's; MISSING if it has none
 
 
-def load_factors(factors: list[Factor], options: Options, held: Held) -> tuple[Cohort, Cohort]:
+def load_factors(factors: list[FrozenFactor], settings: Loading) -> tuple[Cohort, Cohort]:
     """The analysed people at these factors' sites; and, in file order, everyone, with an outcome or not."""
     variants = [factor for factor in factors if "a1" in factor]
     placed = ((factor["chrom"], factor["position"]) for factor in variants if factor["position"] > 0)
-    sites = Sites(frozenset(factor["name"] for factor in variants), frozenset(placed))
-    with Selector(options, sites, held).select() as selection:
-        cohort, store = assemble(selection, options), selection.store
+    sites = Sites(frozenset(factor["name"] for factor in variants), frozenset(placed), "--apply")
+    with Selector(settings, sites).select() as selection:
+        cohort, store = assemble(selection, settings), selection.store
         used = np.flatnonzero(selection.status.used)
         calls = store.calls(used)
         blank_impossible_calls(calls, cohort.variants.chrom, store.samples.sex)
@@ -62,7 +58,7 @@ def load_factors(factors: list[Factor], options: Options, held: Held) -> tuple[C
         return cohort, replace(cohort, samples=store.samples, calls=calls, outcome=unknown)
 
 
-def match_factors(factors: list[Factor], cohort: Cohort, same_strand: bool) -> list[Match]:
+def match_factors(factors: list[FrozenFactor], cohort: Cohort, same_strand: bool) -> list[Match]:
     matches = [(_match_variant if "a1" in factor else _match_exposure)(factor, cohort) for factor in factors]
     if same_strand:
         for factor in (
@@ -71,31 +67,27 @@ def match_factors(factors: list[Factor], cohort: Cohort, same_strand: bool) -> l
             raise InputError(f"--same-strand is given, but {factor['name']} is on the other strand here.")
         return matches
     for at, (factor, match) in enumerate(zip(factors, matches, strict=True)):
-        if "a1" in factor and match.level and _COMPLEMENT.get(factor["a1"].upper()) == factor["a2"].upper():
+        if "a1" in factor and match.level and COMPLEMENT.get(factor["a1"].upper()) == factor["a2"].upper():
             matches[at] = _settle_strand(factor, match, cohort)
     return matches
 
 
-def _match_variant(factor: Factor, cohort: Cohort) -> Match:
+def _match_variant(factor: FrozenFactor, cohort: Cohort) -> Match:
     """By ID and then by position; as written and then on the other strand."""
     variants = cohort.variants
     placed = (variants.chrom == factor["chrom"]) & (variants.position == (factor["position"] or -1))
     named = variants.id == factor["name"]
     wanted = [factor["a1"].upper(), factor["a2"].upper()]
-    strands = {"": wanted}
-    if set(wanted) <= set(_COMPLEMENT):
-        strands["flipped"] = [_COMPLEMENT[allele] for allele in wanted]
-    for found in (named, placed):
-        for strand, alleles in strands.items():
-            for at in np.flatnonzero(found).tolist():
-                ours = variants.a1[at].upper(), variants.a2[at].upper()
-                for swap, step in (("", 1), ("swapped", -1)):
-                    if all(a in (b, *_UNKNOWN_ALLELES) for a, b in zip(ours[::step], alleles, strict=True)):
-                        return Match("_".join(filter(None, [strand, swap])) or "same", at, (0, 1, 2)[::step])
+    for places in (named, placed):
+        found, alleles = fitting(variants, np.flatnonzero(places).tolist(), wanted)
+        for at in found[:1]:
+            swapped = variants.a1[at].upper() == alleles[1] or variants.a2[at].upper() == alleles[0]
+            status = "_".join(["flipped"] * (alleles != wanted) + ["swapped"] * swapped) or "same"
+            return Match(status, at, (2, 1, 0) if swapped else (0, 1, 2))
     return Match("other_alleles" if named.any() or placed.any() else "absent")
 
 
-def _settle_strand(factor: Factor, as_written: Match, cohort: Cohort) -> Match:
+def _settle_strand(factor: FrozenFactor, as_written: Match, cohort: Cohort) -> Match:
     """The alleles of an A/T or C/G variant read the same on both strands."""
     before, now = factor["maf"] - 0.5, np.nan_to_num(_frequency(cohort, as_written) - 0.5)
     name = f"{factor['name']} is {factor['a1']}/{factor['a2']}"
@@ -111,7 +103,7 @@ def _settle_strand(factor: Factor, as_written: Match, cohort: Cohort) -> Match:
     return as_written
 
 
-def _match_exposure(factor: Factor, cohort: Cohort) -> Match:
+def _match_exposure(factor: FrozenFactor, cohort: Cohort) -> Match:
     name, theirs = factor["name"], factor["levels"]
     if name not in cohort.exposures:
         return Match("no_exposure")
@@ -134,7 +126,7 @@ def _frequency(cohort: Cohort, match: Match) -> float:
     return float(calls[calls != MISSING].mean() / 2) if (calls != MISSING).any() else np.nan
 
 
-def harmonise(cohort: Cohort, factors: list[Factor], matches: list[Match]) -> Cohort:
+def harmonise(cohort: Cohort, factors: list[FrozenFactor], matches: list[Match]) -> Cohort:
     """The cohort with these factors alone, variants first, under their names and in their levels."""
     variants = [factor for factor in factors if "a1" in factor]
 
@@ -150,7 +142,7 @@ def harmonise(cohort: Cohort, factors: list[Factor], matches: list[Match]) -> Co
     )
 
 
-def match_table(factors: list[Factor], matches: list[Match], cohort: Cohort) -> list[dict[str, Any]]:
+def match_table(factors: list[FrozenFactor], matches: list[Match], cohort: Cohort) -> list[dict[str, Any]]:
     """The rows of OUT.mdr.apply.snps. NEW_A1 is the allele that stands for A1."""
     rows = []
     for factor, match in zip(factors, matches, strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plinkmdr.records import MISSING
+from plinkmdr.base.records import MISSING
 
 _PEOPLE_AT_ONCE = 8192  # sums of products this long are exact in float32, so no BLAS can change them
 _VARIANTS_AT_ONCE = 1024

@@ -7,46 +7,43 @@ from typing import Any
 
 import numpy as np
 
-from plinkmdr.cohort.cells import Labels
+from plinkmdr.base.errors import InputError, UsageError
+from plinkmdr.base.records import Sites, Variants, block_length
+from plinkmdr.base.wording import counted
 from plinkmdr.cohort.counts import blank_impossible_calls, swap_alleles
-from plinkmdr.cohort.people import NOTHING_HELD, Held, recodes_phenotype
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.cohort.selection import Selection, Selector
+from plinkmdr.cohort.settings import Loading
 from plinkmdr.cohort.size import check_size
-from plinkmdr.errors import InputError, UsageError
-from plinkmdr.options import Options
-from plinkmdr.readers import import_genotypes
-from plinkmdr.records import Sites, Variants, block_length
+from plinkmdr.readers.cells import Labels
+from plinkmdr.readers.importing import read_genotypes
 from plinkmdr.store import Store, write_store
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
 
-def load_cohort(options: Options, *, only: Sites | None = None, held: Held = NOTHING_HELD) -> Cohort:
-    """Read, filter and check everything that the options name.
+def load_cohort(settings: Loading, only: Sites | None = None) -> Cohort:
+    """Read, filter and check every input.
 
     `only` replaces the choice of candidates, and keeps them even if monomorphic or on X, Y or MT.
     """
-    with Selector(options, only, held).select() as selection:
-        return assemble(selection, options)
+    with Selector(settings, only).select() as selection:
+        return assemble(selection, settings)
 
 
-def make_store(options: Options, held: Held = NOTHING_HELD) -> None:
-    """Write OUT.h5. It keeps the input's order and alleles, monomorphic variants, and X, Y and MT."""
-    path, selector = f"{options.out}.h5", Selector(options, None, held, for_store=True)
-    if options.narrows_after_import or recodes_phenotype(options):
-        with selector.select() as selection:
-            samples, phenotype = selection.store.samples, selection.people.phenotype
-            if phenotype is not None and recodes_phenotype(options):
-                samples = replace(samples, phenotype=phenotype.as_text())
-            people = np.flatnonzero(selection.analysed)
-            blocks = _blocks(selection.store, np.flatnonzero(selection.status.used), people)
-            variants = selection.store.variants
-            write_store(path, samples[people], ((variants[index], calls) for index, calls in blocks))
-    else:
-        import_genotypes(options, path, keep=selector.keep, array=held.genotypes)
-    log.info("Store written to %s.", path)
+def write_filtered(settings: Loading, path: str) -> None:
+    """A store. It keeps the input's order and alleles, monomorphic variants, and X, Y and MT."""
+    selector, recodes = Selector(settings, for_store=True), settings.tables.recodes_phenotype
+    if not (settings.narrows_after_import or recodes):
+        with read_genotypes(settings.reading, settings.narrowing, keep=selector.keep) as source:
+            return write_store(path, source.samples, source.blocks)
+    with selector.select() as selection:
+        samples, phenotype = selection.store.samples, selection.people.phenotype
+        if phenotype is not None and recodes:
+            samples = replace(samples, phenotype=phenotype.kind.as_text(phenotype.values))
+        people, variants = np.flatnonzero(selection.analysed), selection.store.variants
+        blocks = _blocks(selection.store, np.flatnonzero(selection.status.used), people)
+        write_store(path, samples[people], ((variants[index], calls) for index, calls in blocks))
 
 
 def _blocks(store: Store, used: np.ndarray, people: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -56,16 +53,16 @@ def _blocks(store: Store, used: np.ndarray, people: np.ndarray) -> Iterator[tupl
         yield index, store.calls(index).take(people, axis=1)
 
 
-def assemble(selection: Selection, options: Options) -> Cohort:
+def assemble(selection: Selection, settings: Loading) -> Cohort:
     store, people = selection.store, selection.people
     assert people.phenotype is not None
     keys = list(zip(store.samples.fid, store.samples.iid, strict=True))
     order = np.array(sorted(np.flatnonzero(selection.analysed).tolist(), key=keys.__getitem__))
     phenotype, used = people.phenotype[order], np.flatnonzero(selection.status.used)
-    samples = replace(store.samples[order], phenotype=phenotype.as_text())
+    samples = replace(store.samples[order], phenotype=phenotype.kind.as_text(phenotype.values))
     variants, swapped = _minor_first(selection)
     exposures = _exposures(people.exposures, order, variants.id[used])
-    check_size(len(used), len(order), options)
+    check_size(len(used), len(order), settings.budget)
     calls, first = np.empty((len(used) + len(exposures), len(order)), np.int8), 0
     for index, block in _blocks(store, used, order):
         blank_impossible_calls(block, variants.chrom[index], samples.sex)
@@ -75,7 +72,7 @@ def assemble(selection: Selection, options: Options) -> Cohort:
     for row, exposure in zip(calls[first:], exposures.values(), strict=True):
         row[:] = exposure.code
     log.info("%s and %s pass filters and QC.", counted(len(used), "variant"), counted(len(order), "person"))
-    log.info("Among them, %s.", phenotype.describe())
+    log.info("Among them, %s.", phenotype.kind.describe(phenotype.known))
     groups = {option: found[order].code for option, found in people.groups.items()}
     cohort = Cohort(
         samples=samples,
@@ -83,7 +80,6 @@ def assemble(selection: Selection, options: Options) -> Cohort:
         calls=calls,
         outcome=phenotype.values,
         kind=phenotype.kind,
-        class_names=phenotype.class_names,
         exposures={name: exposure.names for name, exposure in exposures.items()},
         covariates=_terms(selection, order),
         adjusted_for=(*people.covariates, *(f"{name} (--condition)" for name in selection.conditions)),
@@ -93,7 +89,7 @@ def assemble(selection: Selection, options: Options) -> Cohort:
         factor_set=_factor_sets(selection, len(exposures)),
         snps=_snps_table(selection, variants),
     )
-    return replace(cohort, forced=_forced(cohort, options))
+    return replace(cohort, forced=_forced(cohort, settings))
 
 
 def _minor_first(selection: Selection) -> tuple[Variants, np.ndarray]:
@@ -157,15 +153,17 @@ def _factor_sets(selection: Selection, n_exposures: int) -> np.ndarray | None:
     return _by_first_member(np.unique(number, return_inverse=True)[1])
 
 
-def _forced(cohort: Cohort, options: Options) -> tuple[int, ...]:
-    wanted = set() if options.apply else set(options.force_snps)
+def _forced(cohort: Cohort, settings: Loading) -> tuple[int, ...]:
+    wanted = set(settings.shortlisting.force_snps)
     forced = tuple(at for at, name in enumerate(cohort.factor_names) if name in wanted)
     for name in sorted(wanted.difference(cohort.factor_names)):
         raise InputError(f"--force-snps: {name} does not vary among the analysed people.")
-    if len(forced) > options.order[1]:
+    if len(forced) > settings.budget.order[1]:
         raise UsageError(f"--force-snps names {len(forced)} factors, so --order must reach {len(forced)}.")
     if cohort.factor_set is not None and len(set(cohort.factor_set[list(forced)])) < len(forced):
-        raise InputError(f"Two of --force-snps are in one set of {options.set}, so no model can hold both.")
+        raise InputError(
+            f"Two of --force-snps are in one set of {settings.shortlisting.set}, so no model can hold both."
+        )
     return forced
 
 

@@ -2,22 +2,22 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from plinkmdr.cohort import cells
-from plinkmdr.cohort.cells import Labels, MissingCode
-from plinkmdr.cohort.outcome import Phenotype, missing_code, read_phenotype
-from plinkmdr.errors import InputError, NoSamplesError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, NoSamplesError
+from plinkmdr.base.records import Samples
+from plinkmdr.base.wording import counted
+from plinkmdr.cohort.settings import Loading, SampleTables
+from plinkmdr.outcomes import read_phenotype
+from plinkmdr.outcomes.base import Phenotype
+from plinkmdr.readers import cells
+from plinkmdr.readers.cells import Labels, MissingCode
 from plinkmdr.readers.inputs import named_inputs
 from plinkmdr.readers.rows import OUTCOME_NAME, key
-from plinkmdr.readers.source import GenotypeArray
-from plinkmdr.readers.tables import Column, Source, read_column, read_columns, read_ids
-from plinkmdr.records import Samples
-from plinkmdr.wording import counted
+from plinkmdr.readers.tables import Column, TableSource, read_column, read_columns, read_ids
 
 log = logging.getLogger(__name__)
 
@@ -25,18 +25,6 @@ MAX_EXPOSURE_LEVELS = 16
 MAX_COVARIATE_LEVELS = 200
 _WITH_UNIT = re.compile(r"[^\w ]*[\d.,]+( \D\S*|[^\d ]{2,}|[%my])?")  # 71 kg, 71kg, 12% or $5
 _DIPLOTYPE = re.compile(r"(\*[^/]+)/(\*[^/]+)")
-
-
-@dataclass(frozen=True)
-class Held:
-    """Inputs in memory, which are read in place of the files that the options name."""
-
-    genotypes: GenotypeArray | None = None
-    # By option, such as "pheno", "covar" or "keep". A table without IDs is made once the samples are known.
-    tables: Mapping[str, Source | Callable[[Samples], Source]] = field(default_factory=dict)
-
-
-NOTHING_HELD = Held()
 
 
 @dataclass(frozen=True)
@@ -54,29 +42,24 @@ def is_founder(samples: Samples) -> np.ndarray:
     return (samples.father == "0") & (samples.mother == "0")
 
 
-def recodes_phenotype(options: Options) -> bool:
-    """Whether the outcome is other than the genotype files' own, read in the usual way."""
-    chosen = options.pheno or options.pheno_name or options.mpheno
-    return bool(chosen or options.one or options.case or options.multiclass or missing_code(options).stated)
+def read_people(samples: Samples, settings: Loading, *, for_store: bool = False) -> People:
+    tables = settings.tables
 
-
-def read_people(samples: Samples, options: Options, held: Held, *, for_store: bool = False) -> People:
-    def source(option: str) -> Source | None:
-        table = held.tables.get(option, getattr(options, option))
+    def source(option: str) -> TableSource | None:
+        table = getattr(tables, option)
         return table(samples) if callable(table) else table
 
-    kept = _select(samples, source("keep"), source("remove"), options.filter_founders)
+    kept = _select(samples, source("keep"), source("remove"), tables.filter_founders)
     phenotype = outcome = None
-    if not for_store or recodes_phenotype(options) or options.hwe is not None:
-        outcome = _phenotype_column(samples, source("pheno"), options)[kept]
-        phenotype = read_phenotype(outcome, options)
+    if not for_store or tables.recodes_phenotype or settings.filters.hwe is not None:
+        outcome = _phenotype_column(samples, source("pheno"), settings)[kept]
+        phenotype = read_phenotype(outcome, tables.coding)
     people = People(kept, phenotype)
     if for_store or outcome is None or phenotype is None:
         return people
     # 0 may stand for an unknown status, but in any other column it is a value.
-    missing = (
-        MissingCode() if cells.as_number(options.missing_phenotype or "") == 0 else missing_code(options)
-    )
+    missing = tables.coding.missing
+    missing = MissingCode() if cells.as_number(missing.text or "") == 0 else missing
 
     def predictors(option: str, names: tuple[str, ...]) -> Iterator[Column]:
         if (table := source(option)) is None:
@@ -90,17 +73,17 @@ def read_people(samples: Samples, options: Options, held: Held, *, for_store: bo
         yield first
         yield from others
 
-    for column in predictors("covar", options.covar_name):
-        people.covariates[column.name] = _covariate(column, missing, options)
-    for name in (*options.covar_categorical, *options.covar_numeric):
+    for column in predictors("covar", tables.covar_name):
+        people.covariates[column.name] = _covariate(column, missing, tables)
+    for name in (*tables.covar_categorical, *tables.covar_numeric):
         if key(name) not in map(key, people.covariates):
             raise InputError(f"{name} is not among the covariates, which are {', '.join(people.covariates)}.")
-    for column in predictors("env", options.env_name):
+    for column in predictors("env", tables.env_name):
         if (name := cells.one_field(column.name)) in people.exposures:
             raise InputError(f"{column.source} has two columns that reports would call {name}. Rename one.")
         people.exposures[name] = _exposure(column, missing)
     for option, which, usual, read in (
-        ("within", options.within_name, "CLUSTER", cells.text_labels),
+        ("within", tables.within_name, "CLUSTER", cells.text_labels),
         ("matched", None, "SET", cells.text_labels),
         ("folds", None, "FOLD", _folds),
     ):
@@ -112,7 +95,9 @@ def read_people(samples: Samples, options: Options, held: Held, *, for_store: bo
     return people
 
 
-def _select(samples: Samples, keep: Source | None, remove: Source | None, founders: bool) -> np.ndarray:
+def _select(
+    samples: Samples, keep: TableSource | None, remove: TableSource | None, founders: bool
+) -> np.ndarray:
     kept = np.ones(len(samples), bool)
 
     def narrow(flag: str, allowed: np.ndarray) -> None:
@@ -130,30 +115,24 @@ def _select(samples: Samples, keep: Source | None, remove: Source | None, founde
     return kept
 
 
-def _phenotype_column(samples: Samples, table: Source | None, options: Options) -> Column:
-    which = options.pheno_name or options.mpheno
+def _phenotype_column(samples: Samples, table: TableSource | None, settings: Loading) -> Column:
+    which, reading = settings.tables.pheno_name or settings.tables.mpheno, settings.reading
     if table is None and which:
-        table = options.psam or named_inputs(options)[0].paths[2]
+        table = reading.psam or named_inputs(reading)[0].paths[2]
     if table is not None:
         column = read_column(table, "--pheno", samples, which)
         log.info("--pheno: the outcome is %s.", column.name)
         return column
-    prefixed = ((options.bfile, ".fam"), (options.pfile, ".psam"), (options.file, ".ped"))
-    files = (
-        options.fam,
-        options.psam,
-        *(p and p + end for p, end in prefixed),
-        options.mdr_file,
-        options.store,
-    )
-    source = next(filter(None, files), "The genotype data")
+    prefixed = ((reading.bfile, ".fam"), (reading.pfile, ".psam"), (reading.file, ".ped"))
+    pedigrees = [reading.fam, reading.psam, *(prefix and prefix + end for prefix, end in prefixed)]
+    source = next(filter(None, [*pedigrees, reading.mdr_file, reading.store]), "The genotype data")
     return Column(
         source,
         "the phenotype",
         samples.phenotype,
         samples.iid,
         np.zeros(len(samples), int),
-        in_pedigree=not (options.store or options.mdr_file),
+        in_pedigree=any(pedigrees),
     )
 
 
@@ -162,7 +141,7 @@ def _is_outcome(column: Column, outcome: Column, phenotype: Phenotype, flag: str
     both = ~np.isnan(phenotype.values) & (column.text != "")
     text, values = column.text[both].tolist(), phenotype.values[both].tolist()
     same = text == outcome.text[both].tolist()
-    if not same and phenotype.kind != "quantitative":  # it may code the same classes in another way
+    if not same and not phenotype.kind.continuous:  # it may code the same classes in another way
         same = len(set(text)) == len(set(values)) == len(set(zip(text, values, strict=True)))
     if not same or len(set(values)) < 2:
         return False
@@ -182,9 +161,9 @@ def _check_has_values(column: Column, has_values: bool) -> None:
         raise InputError(f"{column.source}: {column.name} is missing for everyone. Choose other columns.")
 
 
-def _covariate(column: Column, missing: MissingCode, options: Options) -> np.ndarray | Labels:
+def _covariate(column: Column, missing: MissingCode, tables: SampleTables) -> np.ndarray | Labels:
     categorical, numeric = (
-        key(column.name) in map(key, n) for n in (options.covar_categorical, options.covar_numeric)
+        key(column.name) in map(key, n) for n in (tables.covar_categorical, tables.covar_numeric)
     )
     values = cells.numbers(column, missing)
     if numeric and (categorical or values is None):

@@ -1,13 +1,13 @@
 """The cohort: who is analysed, on which factors, with which outcome."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from plinkmdr.records import Samples, Variants
-
-Outcome = Literal["binary", "quantitative", "multiclass"]
+from plinkmdr.base.records import Samples, Variants
+from plinkmdr.outcomes.base import Outcome
+from plinkmdr.outcomes.status import Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,7 @@ class Cohort:
     variants: Variants  # the searched ones, in file order, a1 the minor allele
     calls: np.ndarray  # int8[factor, sample]: variants, then exposures; a level, or MISSING
     outcome: np.ndarray  # float64[sample]: 1 case and 0 control, a trait or a class number; nan if unknown
-    kind: Outcome = "binary"
-    class_names: tuple[str, ...] = ()  # of a multiclass outcome, by class number
+    kind: Outcome = field(default_factory=Status)
     exposures: dict[str, tuple[str, ...]] = field(default_factory=dict)  # name -> its levels' names
     covariates: dict[str, np.ndarray] = field(default_factory=dict)  # term -> float64[sample], no nan
     adjusted_for: tuple[str, ...] = ()  # the covariates that were given, with a term or not

@@ -9,24 +9,25 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from plinkmdr.base.errors import InputError, NoSamplesError, NoVariantsError
+from plinkmdr.base.files import writing
+from plinkmdr.base.records import MISSING, Samples, Sites
+from plinkmdr.base.wording import counted
 from plinkmdr.cohort import candidates
-from plinkmdr.cohort.cells import Labels
 from plinkmdr.cohort.counts import Counts, blank_impossible_calls, count_genotypes, swap_alleles
-from plinkmdr.cohort.filters import Status, filter_people, filter_variants
-from plinkmdr.cohort.people import Held, People, is_founder, read_people
+from plinkmdr.cohort.filters import Fates, filter_people, filter_variants
+from plinkmdr.cohort.people import People, is_founder, read_people
+from plinkmdr.cohort.settings import Loading
 from plinkmdr.cohort.size import watch_size
-from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError
-from plinkmdr.files import writing
-from plinkmdr.options import Options
-from plinkmdr.readers import read_genotypes
+from plinkmdr.readers.cells import Labels
 from plinkmdr.readers.chromosomes import ON_REQUEST
 from plinkmdr.readers.gwas import Hits, Report, read_hits
+from plinkmdr.readers.importing import read_genotypes
 from plinkmdr.readers.inputs import named_inputs
 from plinkmdr.readers.lists import read_sets, read_words
+from plinkmdr.readers.settings import Narrowing
 from plinkmdr.readers.species import find_species
-from plinkmdr.records import MISSING, Samples, Sites
 from plinkmdr.store import MemoryStore, Store, write_store
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class Selection:
     people: People
     analysed: np.ndarray  # bool[sample]
     listed: np.ndarray  # bool[variant]: the candidates, used or not
-    status: Status
+    status: Fates
     counts: Counts  # of the analysed people
     founder_counts: Counts
     forced: np.ndarray  # bool[variant]
@@ -53,39 +54,29 @@ class Selection:
 class Selector:
     """Reads the small inputs on construction, so that a bad one is refused before the long work."""
 
-    def __init__(self, options: Options, only: Sites | None, held: Held, *, for_store: bool = False) -> None:
-        if only is not None:
-            options = replace(
-                options,
-                gwas=(),
-                gwas_field=None,
-                gwas_p=None,
-                gwas_top=None,
-                ld_r2=None,
-                set=None,
-                force_snps=(),
-            )
-        self._options, self._only, self._held, self._for_store = options, only, held, for_store
-        self._sets = read_sets(options.set) if options.set else None
-        self._conditions = [] if for_store else _condition_ids(options)
+    def __init__(self, settings: Loading, only: Sites | None = None, *, for_store: bool = False) -> None:
+        self._settings, self._only, self._for_store = settings, only, for_store
+        self._shortlisting = shortlisting = settings.shortlisting
+        self._sets = read_sets(shortlisting.set) if shortlisting.set else None
+        self._conditions = [] if for_store else _condition_ids(settings)
         self._people: People | None = None
-        for path in options.gwas:
+        for path in shortlisting.gwas:
             if Path(path).is_fifo():
                 raise InputError(f"{path} is a pipe, and --gwas reads twice. Give the file, gzipped or not.")
-            Report(path, options.gwas_field)
+            Report(path, shortlisting.gwas_field)
 
     def keep(self, samples: Samples) -> np.ndarray:
         """For the genotype readers, which call it as soon as they know the samples."""
         if self._people is None:
-            self._people = read_people(samples, self._options, self._held, for_store=self._for_store)
+            self._people = read_people(samples, self._settings, for_store=self._for_store)
         return self._people.kept
 
     @contextmanager
     def select(self) -> Iterator[Selection]:
-        options = self._options
+        shortlisting = self._shortlisting
         # --mind judges a person on all variants, so it rules out importing only the candidates.
-        narrow = options.mind is None
-        if options.gwas and narrow and self._sets is None:
+        narrow = self._settings.filters.mind is None
+        if shortlisting.gwas and narrow and self._sets is None:
             for hits in self._shortlists():
                 with self._tried(hits) as selection:
                     if selection is not None:
@@ -94,29 +85,36 @@ class Selector:
                 log.info("--gwas: those results are too few; reading further.")
         sites = self._only
         if self._sets is not None:
-            sites = Sites(frozenset(name for members in self._sets.values() for name in members))
-        with self._imported(options, sites if narrow else None) as store:
+            sites = Sites(
+                frozenset(name for members in self._sets.values() for name in members), flag="--set"
+            )
+        with self._imported(sites if narrow else None) as store:
             variants, found = store.variants, None
-            if options.gwas:
+            if shortlisting.gwas:
                 positions = zip(variants.chrom, variants.position.tolist(), strict=True)
                 among = Sites(frozenset(variants.id), frozenset(positions))
                 found = self._read_hits(among=among)
             yield self._choose(store, found)
 
     def _read_hits(self, *, limit: int | None = None, among: Sites | None = None) -> Hits:
-        options = self._options
-        species = find_species(options, [] if self._held.genotypes else named_inputs(options))
+        shortlisting = self._shortlisting
+        species = find_species(self._settings.reading, named_inputs(self._settings.reading))
         return read_hits(
-            options.gwas, options.gwas_p, field=options.gwas_field, species=species, limit=limit, among=among
+            shortlisting.gwas,
+            shortlisting.gwas_p,
+            field=shortlisting.gwas_field,
+            species=species,
+            limit=limit,
+            among=among,
         )
 
     def _shortlists(self) -> Iterator[Hits]:
         """Ever more of the strongest results."""
-        options, top = self._options, self._options.gwas_top
+        shortlisting, top = self._shortlisting, self._shortlisting.gwas_top
         for limit in sorted({min(depth * (top or _MOST_HITS), _MOST_HITS) for depth in _DEPTHS}):
             hits = self._read_hits(limit=limit)
             if not hits.rows:
-                raise candidates.no_match(hits, options.gwas)
+                raise candidates.no_match(hits, shortlisting.gwas)
             if top or not hits.cut:
                 yield hits
 
@@ -125,23 +123,27 @@ class Selector:
         """None if weaker results could change the selection."""
         with ExitStack() as stack:
             try:
-                selection = self._choose(stack.enter_context(self._imported(self._options, hits.sites)), hits)
+                selection = self._choose(
+                    stack.enter_context(self._imported(replace(hits.sites, flag="--gwas"))), hits
+                )
             except NoVariantsError:
                 if not hits.cut:
                     raise
                 yield None
             else:
                 chosen = (selection.status.used & ~selection.forced).sum()
-                yield None if hits.cut and chosen != self._options.gwas_top else selection
+                yield None if hits.cut and chosen != self._shortlisting.gwas_top else selection
 
     @contextmanager
-    def _imported(self, options: Options, only: Sites | None) -> Iterator[Store]:
+    def _imported(self, only: Sites | None, narrowing: Narrowing | None = None) -> Iterator[Store]:
+        settings, array = self._settings, self._settings.reading.array
         if only is not None:
-            only = replace(only, ids=only.ids.union(self._conditions, options.force_snps))
-        array = self._held.genotypes
+            only = replace(only, ids=only.ids.union(self._conditions, self._shortlisting.force_snps))
         with ExitStack() as stack:
-            source = stack.enter_context(read_genotypes(options, only, self.keep, array))
-            blocks = watch_size(source.blocks, options) if only is None else source.blocks
+            opened = read_genotypes(settings.reading, narrowing or settings.narrowing, only, self.keep)
+            source = stack.enter_context(opened)
+            final = only is None and not (settings.narrows_after_import or self._for_store)
+            blocks = watch_size(source.blocks, settings.budget) if final else source.blocks
             if array is not None and not array.lazy:
                 yield MemoryStore(source.samples, blocks)
                 return
@@ -151,36 +153,41 @@ class Selector:
             yield stack.enter_context(Store(path))
 
     def _choose(self, store: Store, hits: Hits | None) -> Selection:
-        options, people, variants = self._options, self._people, store.variants
+        shortlisting, people, variants = self._shortlisting, self._people, store.variants
         assert people is not None
-        names = [name for name in options.force_snps if name not in people.exposures]
+        settings, filters = self._settings, self._settings.filters
+        names = [name for name in shortlisting.force_snps if name not in people.exposures]
         forced = candidates.forced_variants(names, variants)
         listed, strength, set_number = np.ones(len(variants), bool), np.zeros(len(variants)), None
         if self._only is not None:
             sites = zip(variants.chrom, variants.position.tolist(), strict=True)
             listed = candidates.has_id(variants, self._only.ids) | [s in self._only.positions for s in sites]
         if hits is not None:
-            strength = candidates.strengths(hits, variants, options.gwas)
+            strength = candidates.strengths(hits, variants, shortlisting.gwas)
             listed &= ~np.isnan(strength)
         if self._sets is not None:
-            set_number = candidates.set_numbers(self._sets, variants, str(options.set))
+            set_number = candidates.set_numbers(self._sets, variants, str(shortlisting.set))
             listed &= set_number >= 0
         if not listed.any():
             raise NoVariantsError("None of the variants asked for is among those loaded.")
         listed |= forced
-        status = Status(listed)
-        passed = filter_people(store, options)
-        filter_variants(store, options, passed, people.phenotype, status)
+        status = Fates(listed)
+        passed = filter_people(store, filters)
+        filter_variants(store, filters, passed, people.phenotype, status)
         conditions = self._read_conditions(store)
-        analysed = passed if self._for_store else _complete(people, conditions, passed, options)
-        founders = analysed & (is_founder(store.samples) | options.nonfounders)
+        analysed = (
+            passed
+            if self._for_store
+            else _complete(people, conditions, passed, settings.tables.coding.in_families)
+        )
+        founders = analysed & (is_founder(store.samples) | filters.nonfounders)
         counts, founder_counts = count_genotypes(store, [analysed, founders])
-        if self._only is None and (options.gwas or not self._for_store):
-            _drop_unsearchable(variants.chrom, counts, options, status)
+        if self._only is None and (shortlisting.gwas or not self._for_store):
+            _drop_unsearchable(variants.chrom, counts, settings, status)
         for index in np.flatnonzero(forced & ~status.used):
             raise InputError(f"--force-snps: {variants.id[index]} cannot be used ({status.reason[index]}).")
-        if options.gwas or options.ld_r2 is not None:
-            listed &= ~candidates.thin(store, options, analysed, strength, forced, status)
+        if shortlisting.gwas or shortlisting.ld_r2 is not None:
+            listed &= ~candidates.thin(store, shortlisting, analysed, strength, forced, status)
         if self._sets is not None and len(self._sets) == 1:
             set_number = None
         return Selection(
@@ -191,16 +198,7 @@ class Selector:
         found = _calls_by_id(store, self._conditions)
         if len(found) < len(self._conditions):
             log.info("--condition: reading variants that are not among the candidates.")
-            everywhere = replace(
-                self._options,
-                extract=None,
-                extract_range=None,
-                exclude=None,
-                exclude_range=None,
-                snps=(),
-                chr=(),
-            )
-            with suppress(NoVariantsError), self._imported(everywhere, Sites()) as wider:
+            with suppress(NoVariantsError), self._imported(Sites(flag="--condition"), Narrowing()) as wider:
                 found = _calls_by_id(wider, self._conditions)
         for name in self._conditions:
             if name not in found:
@@ -208,11 +206,11 @@ class Selector:
         return found
 
 
-def _condition_ids(options: Options) -> list[str]:
-    listed = read_words(options.condition_list) if options.condition_list else []
-    if options.condition_list and not listed:
-        raise InputError(f"{options.condition_list} lists no variant to condition on.")
-    return list(dict.fromkeys([*filter(None, [options.condition]), *listed]))
+def _condition_ids(settings: Loading) -> list[str]:
+    listed = read_words(settings.condition_list) if settings.condition_list else []
+    if settings.condition_list and not listed:
+        raise InputError(f"{settings.condition_list} lists no variant to condition on.")
+    return list(dict.fromkeys([*filter(None, [settings.condition]), *listed]))
 
 
 def _calls_by_id(store: Store, ids: list[str]) -> dict[str, np.ndarray]:
@@ -227,7 +225,7 @@ def _calls_by_id(store: Store, ids: list[str]) -> dict[str, np.ndarray]:
 
 
 def _complete(
-    people: People, conditions: dict[str, np.ndarray], passed: np.ndarray, options: Options
+    people: People, conditions: dict[str, np.ndarray], passed: np.ndarray, in_families: bool
 ) -> np.ndarray:
     """bool[sample]: who has all that the analysis needs."""
     assert people.phenotype is not None
@@ -244,21 +242,22 @@ def _complete(
     def absent(values: np.ndarray | Labels) -> np.ndarray:
         return values.code < 0 if isinstance(values, Labels) else np.isnan(values)
 
-    if not options.family_design:
+    if not in_families:
         require("a phenotype (from the genotype files or --pheno)", [absent(people.phenotype.values)])
     require("a covariate (--covar)", [absent(values) for values in people.covariates.values()])
     require("a call at a --condition variant", [calls == MISSING for calls in conditions.values()])
     for option, what in (("within", "a cluster (--within)"), ("matched", "a matched set (--matched)")):
         if option in people.groups:
             require(what, [absent(people.groups[option])])
-    if not options.family_design:
-        people.phenotype[left].check_varies()
+    if not in_families:
+        analysed = people.phenotype[left]
+        analysed.kind.check_varies(analysed.known)
     return left
 
 
-def _drop_unsearchable(chrom: np.ndarray, counts: Counts, options: Options, status: Status) -> None:
-    if not options.chr:
+def _drop_unsearchable(chrom: np.ndarray, counts: Counts, settings: Loading, status: Fates) -> None:
+    if not settings.narrowing.chr:
         special = np.isin(chrom, ON_REQUEST)
         status.drop(special, "chr", "for lying on X, Y or MT, which --chr must name", always_log=False)
-    if not options.tucc:
+    if not settings.keeps_monomorphic:
         status.drop(~counts.varies, "monomorphic", "as monomorphic", always_log=False)

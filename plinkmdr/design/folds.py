@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plinkmdr.base.draws import shuffled, stream, uniforms_for
+from plinkmdr.base.errors import InputError
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design.draws import shuffled, stream, uniforms_for
-from plinkmdr.design.rows import Rows, mixed, number_groups
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
+from plinkmdr.design.rows import Rows
+from plinkmdr.design.settings import DesignSettings
+from plinkmdr.fitting.groups import mixed, number_groups
 
 logger = logging.getLogger(__name__)
 
@@ -24,17 +25,22 @@ class Folds:
     blind: bool  # dealt without sight of the outcome, so that replicates may ignore them
 
 
-def make_folds(cohort: Cohort, rows: Rows, options: Options, *, by_status: bool) -> Folds:
-    """The folds of --folds or --cv. `by_status` spreads each class of unrelated rows evenly over them."""
+def make_folds(
+    cohort: Cohort, rows: Rows, settings: DesignSettings, names: tuple[str, str], by_status: bool
+) -> Folds:
+    """The folds of --folds or --cv. `by_status` spreads each class of unrelated rows evenly over them.
+
+    `names` are the words for one of the rows' units, and for several.
+    """
     if cohort.given_fold is not None:
-        return _given(cohort, rows, cohort.given_fold[rows.sample], options.seed, by_status)
-    if options.cv == 0:
+        return _given(cohort, rows, cohort.given_fold[rows.sample], settings.seed, by_status, names[0])
+    if settings.cv == 0:
         return Folds(np.zeros(len(rows), np.int64), 0, blind=True)
-    _check_enough(cohort, rows, 2 if options.cv == "loo" else options.cv)
-    if options.cv == "loo":
+    _check_enough(cohort, rows, 2 if settings.cv == "loo" else settings.cv, names[1])
+    if settings.cv == "loo":
         unit = np.arange(len(rows)) if rows.unit is None else rows.unit
         return Folds(unit, int(unit.max()) + 1, blind=True)
-    return Folds(_deal(rows, options.cv, options.seed, by_status), options.cv, blind=not by_status)
+    return Folds(_deal(rows, settings.cv, settings.seed, by_status), settings.cv, blind=not by_status)
 
 
 def _deal(rows: Rows, count: int, seed: int, by_status: bool) -> np.ndarray:
@@ -60,16 +66,8 @@ def _deal_units(size: np.ndarray, count: int, seed: int) -> np.ndarray:
     return unit_fold
 
 
-def _check_enough(cohort: Cohort, rows: Rows, count: int) -> None:
-    if rows.unit is not None:
-        sizes = {"usable families" if cohort.matched_set is None else "matched sets": rows.unit.max() + 1}
-    elif cohort.kind == "quantitative":
-        sizes = {"people": len(rows)}
-    else:
-        classes = np.bincount(rows.outcome.astype(np.int64))
-        sizes = {"cases": classes[1], "controls": classes[0]}
-        if cohort.kind == "multiclass":
-            sizes = {"people in the smallest class": classes.min()}
+def _check_enough(cohort: Cohort, rows: Rows, count: int, units: str) -> None:
+    sizes = cohort.kind.group_sizes(rows.outcome) if rows.unit is None else {units: rows.unit.max() + 1}
     what, size = min(sizes.items(), key=lambda item: item[1])
     if size < count:
         raise InputError(
@@ -80,7 +78,7 @@ def _check_enough(cohort: Cohort, rows: Rows, count: int) -> None:
         raise InputError(f"--cv takes at most {MAX_FOLDS} folds. Use --cv loo for a fold for each person.")
 
 
-def _given(cohort: Cohort, rows: Rows, given: np.ndarray, seed: int, by_status: bool) -> Folds:
+def _given(cohort: Cohort, rows: Rows, given: np.ndarray, seed: int, by_status: bool, what: str) -> Folds:
     def person(where: np.ndarray) -> str:
         sample = rows.sample[np.argmax(where)]
         return f"{cohort.samples.fid[sample]} {cohort.samples.iid[sample]}"
@@ -95,7 +93,6 @@ def _given(cohort: Cohort, rows: Rows, given: np.ndarray, seed: int, by_status: 
     if count < 2:
         raise InputError("--folds puts everyone in one fold. Use --cv 0 for no cross-validation.")
     if rows.unit is not None and (split := mixed(fold, rows.unit)).any():
-        what = "family" if cohort.matched_set is None else "matched set"
         raise InputError(
             f"--folds splits the {what} of {person(split[rows.unit])} between folds, so testing would not "
             f"be independent of training. Give each {what} one fold."

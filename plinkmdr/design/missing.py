@@ -4,14 +4,14 @@ import logging
 
 import numpy as np
 
+from plinkmdr.base.draws import uniforms_for
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING
+from plinkmdr.base.wording import counted
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design.draws import uniforms_for
 from plinkmdr.design.rows import Rows, sex_linked
-from plinkmdr.design.uneven import incomplete_factors, mend_uneven
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
-from plinkmdr.records import MISSING
-from plinkmdr.wording import counted
+from plinkmdr.design.settings import DesignSettings
+from plinkmdr.fitting.uneven import Gaps, incomplete_factors
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,9 @@ MISSING_GENOTYPE = "0/0"  # the name of the level that --missing-geno level adds
 MISSING_EXPOSURE = "NA"
 
 
-def treat_missing(cohort: Cohort, rows: Rows, options: Options) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+def treat_missing(
+    cohort: Cohort, rows: Rows, settings: DesignSettings
+) -> tuple[np.ndarray, list[tuple[str, ...]]]:
     """Design.calls and Design.factor_levels under --missing-geno."""
     calls, levels, names = rows.calls.copy(), cohort.factor_levels, cohort.factor_names
     if sex_linked(cohort):
@@ -28,15 +30,23 @@ def treat_missing(cohort: Cohort, rows: Rows, options: Options) -> tuple[np.ndar
         _blank_strata(calls, rows.stratum)
     incomplete = incomplete_factors(calls)
     cluster = np.zeros(len(rows), np.int64) if rows.cluster is None else rows.cluster
-    if rows.stratum is None:
-        mend_uneven(calls, cohort, cluster, options)
-    if options.missing_geno == "level":
+    if rows.stratum is None and incomplete:
+        gaps = Gaps(calls, incomplete, cohort.outcome, cluster, list(cohort.covariates.values()))
+        if settings.missing_geno == "skip" and settings.recentres:
+            cohort.kind.mend(gaps, plain=not (cluster.any() or cohort.covariates or settings.interaction))
+        elif uneven := cohort.kind.followed_by(gaps):
+            raise InputError(
+                f"At {counted(len(uneven), 'factor')}, such as {names[uneven[0]]}, missing calls follow the "
+                "outcome, and these settings would mistake that for association. Use --missing-geno skip, "
+                "without --threshold or --fitness accuracy."
+            )
+    if settings.missing_geno == "level":
         for factor in incomplete:
             calls[factor, calls[factor] == MISSING] = len(levels[factor])
             levels[factor] += (MISSING_GENOTYPE if factor < len(cohort.variants) else MISSING_EXPOSURE,)
-    elif options.missing_geno == "impute":
+    elif settings.missing_geno == "impute":
         for factor in incomplete:
-            draws = uniforms_for(f"impute {names[factor]}", len(rows), options.seed)
+            draws = uniforms_for(f"impute {names[factor]}", len(rows), settings.seed)
             for pool in (cluster, np.zeros_like(cluster)):  # a cluster with no call draws on everyone
                 _impute(calls[factor], draws if rows.stratum is None else draws[rows.stratum], pool)
     return calls, levels

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from plinkmdr.errors import InputError
-from plinkmdr.records import Samples
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Samples
 
 Person = tuple[str, str]  # FID and IID; a parent may be named without being in the data
 

@@ -1,20 +1,15 @@
 """A design is data: rows, integer weights, folds, and a way to draw replicate b."""
 
-from dataclasses import dataclass
+import hashlib
+import json
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Protocol
 
 import numpy as np
 
-MAX_WEIGHT = 32767
-MAX_TOTAL_WEIGHT = 2**31 - 1
-
-
-class Labellings(Protocol):
-    """Picklable, safe to call from several threads, and the same whichever range a labelling is asked in."""
-
-    def draw(self, first: int, stop: int) -> np.ndarray:
-        """int16[labelling, row] for labellings first to stop - 1. Labelling 0 is the observed one."""
+from plinkmdr.base.draws import Labellings
+from plinkmdr.outcomes.base import Outcome
+from plinkmdr.outcomes.status import Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +23,7 @@ class Design:
     """
 
     name: str  # in words, for reports: "unrelated cases and controls"
+    kind: Outcome = field(default_factory=Status)
     calls: np.ndarray  # int8[factor, row]: a level, or MISSING where the row is to be skipped
     factor_levels: list[tuple[str, ...]]  # the name of each level of each factor
     row_sample: np.ndarray  # int[row]: the cohort's person behind the row; a pseudo-control's child
@@ -43,7 +39,16 @@ class Design:
     recentre: bool = True  # subtract the mean weight of a model's called rows from each
     copies: bool = False  # a row stands for |w| copies of itself, and with none is absent
     normalise: bool = False  # divide whole-data scores by sqrt(sum of w^2) to compare labellings
-    pdt: bool = False  # rank models by MDR-PDT's statistic; replicates swap whole units
+    statistic: str = "accuracy"  # what ranks the models, by its name in engine/statistics
     interaction: bool = False  # main effects are regressed out, so order 1 is not searched
     forced: tuple[int, ...] = ()  # as in Cohort
     factor_set: np.ndarray | None = None
+
+
+def data_digest(factor_names: list[str], design: Design) -> str:
+    """SHA-256 of what is analysed, whatever file it came from."""
+    digest = hashlib.sha256(json.dumps([factor_names, design.factor_levels]).encode())
+    digest.update(np.ascontiguousarray(design.calls).data)
+    for numbers in (design.row_outcome, design.row_fold, design.row_unit, design.row_stratum, design.terms):
+        digest.update(b"" if numbers is None else np.asarray(numbers, "<f8").tobytes())
+    return digest.hexdigest()

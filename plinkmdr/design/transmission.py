@@ -4,11 +4,11 @@ import logging
 
 import numpy as np
 
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING
+from plinkmdr.base.wording import counted
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.pedigree import Pedigree
-from plinkmdr.errors import InputError
-from plinkmdr.records import MISSING
-from plinkmdr.wording import counted
 
 logger = logging.getLogger(__name__)
 

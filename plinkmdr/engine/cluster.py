@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from plinkmdr import __version__
+from plinkmdr.base.errors import InputError, OpenError, UsageError
+from plinkmdr.base.wording import counted
 from plinkmdr.design.record import Design
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.pieces import Done, Pending, Piece, checksums, screen_piece
+from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Space
-from plinkmdr.errors import InputError, OpenError, UsageError
-from plinkmdr.options import Options
-from plinkmdr.wording import counted
 
 try:
     from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
@@ -34,8 +34,8 @@ class Job(WorkerPlugin):
     Scattered data would not do: Dask drops its copies between batches, and loses it with the last worker.
     """
 
-    def __init__(self, design: Design, options: Options) -> None:
-        self.design, self.options, self.version = design, options, __version__
+    def __init__(self, design: Design, settings: SearchSettings) -> None:
+        self.design, self.settings, self.version = design, settings, __version__
         self._drawn: tuple[Batch, np.ndarray] | None = None
 
     def setup(self, worker: Any) -> None:
@@ -48,7 +48,7 @@ class Job(WorkerPlugin):
             if not self._drawn or self._drawn[0].judge.labellings != piece.labellings:
                 space = self._drawn[0].space if self._drawn else Space(self.design)
                 self._drawn = None  # before the next is drawn
-                batch = Batch(space, self.options, piece.labellings)
+                batch = Batch(space, self.settings, piece.labellings)
                 self._drawn = batch, checksums(batch)
             batch, weights = self._drawn
         if not np.array_equal(weights, piece.weights):
@@ -82,11 +82,11 @@ class Cluster:
 
     threads = 1
 
-    def __init__(self, client: Client, design: Design, options: Options) -> None:
+    def __init__(self, client: Client, design: Design, settings: SearchSettings) -> None:
         self.client, self.job = client, f"plinkmdr-{uuid.uuid4().hex}"
         try:
             client.register_plugin(Sweeper(self.job, client.id), self.job)
-            client.register_plugin(Job(design, replace(options, threads=1, scheduler=None)), self.job)
+            client.register_plugin(Job(design, replace(settings, threads=1, scheduler=None)), self.job)
         except ImportError as error:
             raise InputError(f"Install plinkmdr for the Dask scheduler and workers too ({error}).") from error
 
@@ -98,9 +98,9 @@ class Cluster:
 
 
 @contextmanager
-def connect(design: Design, options: Options) -> Iterator[Cluster]:
-    """To the scheduler that the options name."""
-    address = options.scheduler
+def connect(design: Design, settings: SearchSettings) -> Iterator[Cluster]:
+    """To the scheduler that the settings name."""
+    address = settings.scheduler
     try:
         client = Client(address, set_as_default=False)
     except (ValueError, TypeError) as error:
@@ -118,7 +118,7 @@ def connect(design: Design, options: Options) -> Iterator[Cluster]:
                 counted(len(threads), "worker"),
                 counted(sum(threads), "thread"),
             )
-            yield Cluster(client, design, options)
+            yield Cluster(client, design, settings)
     except KilledWorker as error:
         raise OpenError(
             "Several Dask workers died on the same piece. If they ran out of memory, lower --memory."

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plinkmdr.base.jit import inline, inner, jit, method
 from plinkmdr.engine.kernels.simd import Pointer, pointers
 from plinkmdr.engine.record import UNCLASSIFIED
-from plinkmdr.jit import inline, inner, jit
 
 OUTCOME_COLUMNS = RANK, RANK_BELOW, SCORE, BELOW, TEST, FOLDS_WON, FITTEST = range(7)
 
@@ -23,8 +23,6 @@ class Scoring(NamedTuple):
     calls: Any  # int8[factor, row], negative if missing
     levels: Any  # int64[factor]
     fold_edges: Any  # int64[max(folds, 1) + 1]
-    unit_edges: Any  # int64[unit + 1]; for PDT
-    fold_units: Any  # int64[max(folds, 1) + 1]; for PDT
     class_weight: Any  # int64[class]
     classes: int  # 0 if labels are free weights
     tally: tuple[int, ...]  # as long as a tally, so that the compiler knows that length
@@ -34,7 +32,25 @@ class Scoring(NamedTuple):
     threshold_below: int
     recentre: bool
     copies: bool
-    pdt: bool
+    ranking: Any  # a ByScore, or a statistic's own record with the same functions
+
+
+class ByScore(NamedTuple):
+    """Ranks models by their scores."""
+
+    unused: int = 0
+
+    @inline
+    def prepare(self, scoring: Any, sheet: Any, labels: Pointer) -> int:
+        """Called when the whole data's cells are classified. What it returns is passed to `rank`."""
+        return 0
+
+    @inline
+    def rank(self, scoring: Any, sheet: Any, labels: Pointer, f: int, changed: bool, prepared: Any) -> None:
+        """May replace sheet.rank[f], while cells are classified without fold f. `changed`: any differs."""
+
+
+prepare, rank_fold = method("prepare"), method("rank")
 
 
 class Sheet(NamedTuple):
@@ -181,18 +197,6 @@ def set_form(scoring: Scoring, form: Pointer) -> int:
     return rows
 
 
-@inner
-def unit_sums(scoring: Scoring, sheet: Sheet, labels: Pointer, first: int, stop: int) -> tuple[int, int]:
-    """sum(D) and sum(D^2) over these folds' units. D: affected less unaffected in high-risk cells."""
-    total = squares = 0
-    for unit in range(scoring.fold_units[first], scoring.fold_units[stop]):
-        difference = 0
-        for r in range(scoring.unit_edges[unit], scoring.unit_edges[unit + 1]):
-            difference += (2 * labels[r] - 1) * (sheet.cell_class[sheet.row_cell[r] + 1] == 1)
-        total, squares = total + difference, squares + difference * difference
-    return total, squares
-
-
 @partial(jit, _nrt=False)
 def score_model(
     scoring: Scoring, sheet: Sheet, model: np.ndarray, labelling: np.ndarray, predict: bool
@@ -219,8 +223,7 @@ def score_model(
         c = sheet.occupied[o]
         cell_class[c] = chosen = classify(scoring, form, total + c * width)
         whole += gain(scoring, form, total + c * width, chosen)
-    zero, every = np.int64(0), max(folds, 1)
-    sums = unit_sums(scoring, sheet, labels, zero, every) if scoring.pdt else (zero, zero)
+    zero, prepared = np.int64(0), prepare(scoring.ranking, scoring, sheet, labels)
 
     for f in range(folds + 1):  # the last leaves nothing out
         score, test, changed, training = whole, 0, False, form + width
@@ -236,10 +239,7 @@ def score_model(
             score += gain(scoring, form, training, chosen) - gain(scoring, form, total + c * width, was)
             test += gain(scoring, form, entry + 2, chosen)
         sheet.score[f], sheet.test[f], sheet.rank[2 * f], sheet.rank[2 * f + 1] = score, test, score, below
-        if scoring.pdt:
-            kept = unit_sums(scoring, sheet, labels, zero, every) if changed else sums
-            out = unit_sums(scoring, sheet, labels, f, f + 1) if f < folds else (zero, zero)
-            sheet.rank[2 * f], sheet.rank[2 * f + 1] = (kept[0] - out[0]) ** 2, max(kept[1] - out[1], 1)
+        rank_fold(scoring.ranking, scoring, sheet, labels, f, changed, prepared)
         if predict and f < folds:
             for r in range(scoring.fold_edges[f], scoring.fold_edges[f + 1]):
                 sheet.row_predicted[r] = cell_class[row_cell[r]]

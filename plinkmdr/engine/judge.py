@@ -11,6 +11,7 @@ import numpy as np
 from plinkmdr.design.record import Design
 from plinkmdr.engine import exact
 from plinkmdr.engine.record import UNCLASSIFIED, Fit, Model, Observed, Scan
+from plinkmdr.engine.statistics import STATISTICS
 from plinkmdr.engine.workers import Workers
 
 
@@ -44,15 +45,11 @@ class Candidates:
 def read_design(design: Design) -> exact.Scoring:
     n, weights = len(design.row_fold), design.class_weight or ()
     fold_edges = np.searchsorted(design.row_fold, np.arange(max(design.n_folds, 1) + 1))
-    unit = np.arange(n) if design.row_unit is None else design.row_unit
-    unit_edges = np.r_[0, np.flatnonzero(np.diff(unit)) + 1, n]
     threshold = None if design.threshold is None else _simplest_threshold(design.threshold, n)
     return exact.Scoring(
         calls=np.require(design.calls, np.int8, ["C", "W"]),
         levels=np.array([len(levels) for levels in design.factor_levels], np.int64),
         fold_edges=fold_edges,
-        unit_edges=unit_edges,
-        fold_units=np.searchsorted(unit_edges, fold_edges),
         class_weight=np.array(weights, np.int64) // (math.gcd(*weights) or 1),
         classes=len(weights),
         tally=(0,) * max(len(weights), 2),
@@ -62,7 +59,7 @@ def read_design(design: Design) -> exact.Scoring:
         threshold_below=0 if threshold is None else threshold.denominator,
         recentre=bool(design.recentre),
         copies=bool(design.copies),
-        pdt=bool(design.pdt),
+        ranking=STATISTICS[design.statistic].ranking(design, fold_edges),
     )
 
 
@@ -87,7 +84,7 @@ class Judge:
 
     def __init__(self, design: Design, labellings: range, workers: Workers) -> None:
         self.design, self.labellings, self.workers = design, labellings, workers
-        self.scoring = read_design(design)
+        self.scoring, self.statistic = read_design(design), STATISTICS[design.statistic]
         self.labels = np.empty((len(labellings), self.scoring.n_rows), np.int16)
 
         def draw(part: slice) -> None:
@@ -123,10 +120,10 @@ class Judge:
         """The accuracy and statistic of one outcome for each of the first labellings."""
         count = len(outcome)
         accuracy = self._accuracy(outcome[:, exact.SCORE], outcome[:, exact.BELOW], self.total_weight[:count])
-        if not (self.design.pdt or self.design.normalise):
-            return accuracy, accuracy
         rank = _ratio(outcome[:, exact.RANK], outcome[:, exact.RANK_BELOW])
-        return accuracy, np.sqrt(rank) if self.design.pdt else rank / np.maximum(self._norm[:count], 1)
+        if self.design.normalise:
+            return accuracy, rank / np.maximum(self._norm[:count], 1)
+        return accuracy, self.statistic.fitness(accuracy, rank)
 
     def _sheet(self, models: np.ndarray) -> exact.Sheet:
         return exact.new_sheet(self.scoring, int(self.scoring.levels[models].prod(axis=-1).max(initial=1)))

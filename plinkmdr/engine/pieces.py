@@ -36,7 +36,7 @@ class Piece:
         return type(self)(labellings, self.share, self.weights[first - start : stop - start], found)
 
     def pruned(self, batch: Batch) -> Self:
-        top, threads = batch.options.top, batch.options.n_threads
+        top, threads = batch.settings.top, batch.settings.n_threads
         found = {order: batch.judge.prune(all_, top, threads) for order, all_ in self.found.items()}
         return replace(self, found=found)
 
@@ -64,7 +64,7 @@ def rebatch(pieces: Sequence[Piece], size: int) -> Iterator[Piece]:
 
 def screen_piece(batch: Batch, piece: Piece, done: Done) -> tuple[Piece, float]:
     """The piece with its candidates, and the seconds that they took."""
-    start, orders = time.perf_counter(), batch.space.orders(batch.options.order)
+    start, orders = time.perf_counter(), batch.space.orders(batch.settings.order)
     found = {order: batch.screen(order, piece.share, partial(done, order)) for order in orders}
     return replace(piece, found=found), time.perf_counter() - start
 

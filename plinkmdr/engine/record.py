@@ -16,7 +16,7 @@ class Fit:
     row_cell: np.ndarray  # int[row]: np.ravel_multi_index of the row's levels, or -1 if it is skipped
     cell_class: np.ndarray  # int8[cell]: 1 high risk and 0 low, or a class; UNCLASSIFIED if empty
     accuracy: float
-    statistic: float  # what labellings are compared by: accuracy, a normalised score, or PDT's statistic
+    statistic: float  # what labellings are compared by: see Statistic.fitness
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from plinkmdr.base.errors import InputError
 from plinkmdr.design.record import Design
 from plinkmdr.engine import limits
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.judge import Judge
 from plinkmdr.engine.pieces import Here, Pending, Piece, Runner, checksums, rebatch
 from plinkmdr.engine.record import Fit, Model, Scan
+from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Space
 from plinkmdr.engine.workers import Workers
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
 
 logger = logging.getLogger(__name__)
 
@@ -32,15 +32,19 @@ class Search:
     """Screens the share that --parallel names, or else all models, carrying on from any `saved` pieces."""
 
     def __init__(
-        self, design: Design, options: Options, saved: Sequence[Piece] = (), runner: Runner | None = None
+        self,
+        design: Design,
+        settings: SearchSettings,
+        saved: Sequence[Piece] = (),
+        runner: Runner | None = None,
     ) -> None:
-        self.space, self.options, self.runner = Space(design), options, runner or Here(options.n_threads)
-        self.batch_size = limits.batch_size(self.space, options)
+        self.space, self.settings, self.runner = Space(design), settings, runner or Here(settings.n_threads)
+        self.batch_size = limits.batch_size(self.space, settings)
         # What has been screened, by first labelling. It is fit to be saved at any moment.
         self.pieces = {piece.labellings.start: piece for piece in rebatch(saved, self.batch_size)}
         self.after_piece: Callable[[], None] = lambda: None
-        judging = min(self.batch_size, 1 + options.mperm) * limits.judging_seconds(self.space, options)
-        self._judging = judging / options.n_threads  # the seconds that the last piece's took
+        judging = min(self.batch_size, 1 + settings.mperm) * limits.judging_seconds(self.space, settings)
+        self._judging = judging / settings.n_threads  # the seconds that the last piece's took
         # The length of a piece, in estimated CPU seconds.
         self._step = max(FIRST_SECONDS * self.runner.threads, JUDGING * judging)
 
@@ -49,7 +53,7 @@ class Search:
 
         `progress` gets the fraction done, from any thread.
         """
-        scans, first, (low, high) = [], labellings.start, self.options.share
+        scans, first, (low, high) = [], labellings.start, self.settings.share
 
         def report(reached: float) -> None:
             if progress:
@@ -59,9 +63,9 @@ class Search:
         while first < labellings.stop:
             saved = self.pieces.get(first)
             stop = saved.labellings.stop if saved else min(first + self.batch_size, labellings.stop)
-            batch = Batch(self.space, self.options, range(first, stop))
+            batch = Batch(self.space, self.settings, range(first, stop))
             piece = self._screen(batch, saved, report)
-            if not self.options.parallel:
+            if not self.settings.parallel:
                 scans.append([batch.conclude(*found) for found in piece.found.items()])
             first = stop
             del batch  # before the next is drawn
@@ -73,9 +77,9 @@ class Search:
         if held and not np.array_equal(held.weights, weights):
             logger.warning("Saved replicates are searched again, as this machine rounds them differently.")
             held = None
-        cost = {order: batch.model_seconds(order) for order in space.orders(self.options.order)}
+        cost = {order: batch.model_seconds(order) for order in space.orders(self.settings.order)}
         seconds = sum(each * space.n_models(order) for order, each in cost.items())
-        beginning, end = self.options.share
+        beginning, end = self.settings.share
         reached = sent = held.share[1] if held else beginning
 
         def done(order: int, models: int) -> None:
@@ -95,7 +99,7 @@ class Search:
             piece, took = running.popleft()()
             start, share = time.perf_counter(), piece.share
             held = Piece.join([held, piece]) if held else piece
-            if share[1] < end or self.options.parallel:  # else it is judged next
+            if share[1] < end or self.settings.parallel:  # else it is judged next
                 held = held.pruned(batch)
             self._pace((share[1] - share[0]) * seconds / took, time.perf_counter() - start, slots)
             self.pieces[labellings.start] = held.cut(labellings)
@@ -111,16 +115,16 @@ class Search:
 
 
 def search(
-    design: Design, options: Options, labellings: range, progress: Progress | None = None
+    design: Design, settings: SearchSettings, labellings: range, progress: Progress | None = None
 ) -> list[Scan]:
-    return Search(design, options).run(labellings, progress)
+    return Search(design, settings).run(labellings, progress)
 
 
-def merge(design: Design, options: Options, pieces: Sequence[Piece]) -> list[Scan]:
+def merge(design: Design, settings: SearchSettings, pieces: Sequence[Piece]) -> list[Scan]:
     """The scans of all labellings, from pieces that hold every model between them, in order of share."""
     space, scans = Space(design), []
-    for piece in rebatch(pieces, limits.batch_size(space, options)):
-        batch = Batch(space, options, piece.labellings)
+    for piece in rebatch(pieces, limits.batch_size(space, settings)):
+        batch = Batch(space, settings, piece.labellings)
         if not np.array_equal(piece.weights, checksums(batch)):
             raise InputError(
                 "This machine rounds the regression's weights differently from those that ran the pieces. "
@@ -141,15 +145,6 @@ def join_scans(scans: Sequence[Scan]) -> Scan:
     return Scan(scans[0].order, scans[0].n_models, cvc, test_acc, max_acc, max_statistic, scans[0].observed)
 
 
-def orders(design: Design, options: Options) -> list[int]:
-    """Those of the options' orders that have models."""
-    return Space(design).orders(options.order)
-
-
 def fits(design: Design, models: list[Model]) -> list[Fit]:
     judge = Judge(design, range(1), Workers(1))
     return [judge.fit(model) for model in models]
-
-
-def fit(design: Design, model: Model) -> Fit:
-    return fits(design, [model])[0]

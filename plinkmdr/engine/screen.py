@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from plinkmdr.engine.grid import aligned
 from plinkmdr.engine.judge import Candidates
 from plinkmdr.engine.kernels import layout
 from plinkmdr.engine.kernels.labellings import scan_labellings
 from plinkmdr.engine.kernels.layout import BLOCK, BLOCK_LANES, GROUP, LANES, PART, STEP
 from plinkmdr.engine.kernels.variants import scan_variants
-from plinkmdr.engine.lanes import Sources, aligned, choose_grid, make_lanes, variants_in_lanes
+from plinkmdr.engine.lanes import Sources, make_lanes
 from plinkmdr.engine.shortlist import Shortlist
 from plinkmdr.engine.space import NARROW, Share
 
@@ -32,8 +33,10 @@ class Screen:
         self.strata, self.width = space.max_strata(order), space.width
         # Each counted table may round by a half, and enters up to four cells and the called rows' weight.
         tables = 2 * NARROW * (self.width + 1) if variants else (2 * self.width - 1) ** 2 + 4
-        whole_centre = (variants and judge.scoring.classes) or judge.scoring.threshold_below
-        self.grid = choose_grid(sources, math.inf if whole_centre else self.strata * tables / 2)
+        roundings = math.inf if variants and judge.scoring.classes else self.strata * tables / 2
+        left_out = int(np.diff(judge.scoring.fold_edges).max()) if space.folds < judge.scoring.folds else 0
+        self.grid = space.statistic.grid(sources, roundings, left_out)
+        self.cells = int(space.scored[space.first_free :].max()) ** 2  # that a stratum can have
         self.lanes = make_lanes(sources, self.grid, variants)
         self.table = (self.lanes.folds + 1) * LANES
 
@@ -101,37 +104,12 @@ class Screen:
             pass_tiles=pass_tiles,
         )
 
-    def rule(self) -> layout.Rule | None:
-        if self.grid.kind is None:
-            return None
-        scoring, pdt = self.judge.scoring, self.grid.kind == layout.PDT
-        cells = int(self.space.scored[self.space.first_free :].max()) ** 2 * (self.strata if pdt else 1)
-        terms = int((np.minimum(np.diff(scoring.unit_edges), cells) ** 2).sum()) * pdt
-        tiles = self.lanes.tiles if pdt else self.lanes.planes
-        return layout.Rule(
-            kind=self.grid.kind,
-            least=self.grid.least,
-            reach=self.grid.reach,
-            sizes=np.empty(self.width**2 * (self.lanes.folds + 1), np.int64),
-            cuts=np.empty(cells * (self.lanes.folds + 1), np.int64),
-            cells=aligned(tiles * cells * self.table, self.grid.dtype),
-            row_weight=2 * self.judge.labels[0] - 1,
-            unit_edges=scoring.unit_edges,
-            fold_units=scoring.fold_units,
-            cell_sum=np.zeros(2 * cells, np.int64),
-            touched=np.zeros(cells + 1, np.int64),
-            form=np.zeros(2 * cells * cells * pdt, np.int32),
-            terms=np.empty(3 * (2 * terms + 1), np.int32),
-            term_edges=np.zeros(self.lanes.folds + 2, np.int64),
-            squares=aligned(LANES, self.grid.dtype),
-        )
-
 
 class _Scanner:
     """One thread's part of a screen."""
 
     def __init__(self, screen: Screen) -> None:
-        self.screen, self.own, self.rule = screen, screen.scratch(), screen.rule()
+        self.screen, self.own, self.rule = screen, screen.scratch(), screen.space.statistic.rule(screen)
         bar = self.own.bar.reshape(-1, screen.lanes.folds + 1, LANES)
         self.shortlist = Shortlist(
             screen.judge, screen.space, screen.order, screen.top, bar, screen.grid.unit
@@ -160,7 +138,7 @@ def screen_models(
     """The candidates among a share of an order's models. `done` gets counts of models."""
     judge, space = sources.judge, sources.space
     m, n_models = len(space.original), int(space.n_models(order) * (share[1] - share[0]))
-    by_variant, threads = variants_in_lanes(judge.scoring, len(judge.labels)), judge.workers.count
+    by_variant, threads = space.variants_in_lanes(len(judge.labels)), judge.workers.count
     share_each = n_models if threads == 1 else n_models // (8 * threads)  # so that threads end together
     i_edge = I_EDGE if threads == 1 else min(I_EDGE, max(16, math.isqrt(share_each)))
     j_edge = min(J_EDGE, max(LANES if by_variant else STEP, share_each // i_edge // STEP * STEP))

@@ -61,7 +61,7 @@ class Shortlist:
         won = self.judge.prune(self._exact(found), self.top, self.threads)
         if won.upper is None:
             return Candidates(won.labelling, won.model, np.full((len(won), self.bar.shape[1]), np.inf))
-        score = (np.sqrt(won.upper) if self.judge.scoring.pdt else won.upper) * self.unit
+        score = self.judge.statistic.score_of(won.upper) * self.unit
         lower = np.floor(score - 0.01).astype(self.bar.dtype)
         lower[won.labelling == 0, -1] = self.bar[0, -1, 0]  # the top list's bar is not the best score
         tile, lane = np.divmod(won.labelling - self.judge.labellings.start, self.bar.shape[2])
@@ -87,6 +87,4 @@ class Shortlist:
         if found.upper is None or self.bar.shape[1] <= self.judge.scoring.folds:
             return Candidates(found.labelling, found.model)
         upper = (found.upper + 0.5) / self.unit
-        return Candidates(
-            found.labelling, found.model, upper * np.abs(upper) if self.judge.scoring.pdt else upper
-        )
+        return Candidates(found.labelling, found.model, self.judge.statistic.rank_of(upper))

@@ -12,6 +12,7 @@ import numpy as np
 from plinkmdr.design.record import Design
 from plinkmdr.engine.judge import read_design
 from plinkmdr.engine.kernels.layout import Factors
+from plinkmdr.engine.statistics import STATISTICS
 
 NARROW = 4  # the most levels that a variant has
 
@@ -46,7 +47,8 @@ class Space:
     """
 
     def __init__(self, design: Design) -> None:
-        self.design, self.scoring = design, read_design(design)
+        self.design, self.scoring, self.statistic = design, read_design(design), STATISTICS[design.statistic]
+        self.folds = self.statistic.screened_folds(self.scoring)
         scored = self.scoring.levels
         usual = NARROW if (scored == NARROW).mean() > 0.5 else 3
         scored = np.maximum(scored, usual)  # fewer shapes to unroll
@@ -83,6 +85,9 @@ class Space:
             block ^= commonest * ((block == 0) | (block == commonest))
             calls[part] = np.minimum(block.view(np.uint8), scored.astype(np.uint8)[:, None])
         return Factors(calls, self.scored, self.levels, self.factor_set, len(calls), n)
+
+    def variants_in_lanes(self, labellings: int) -> bool:
+        return labellings == 1 and self.statistic.sums_cells
 
     def n_free(self, order: int) -> int:
         return order - len(self.design.forced)

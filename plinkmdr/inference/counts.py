@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plinkmdr.cohort.record import Cohort
+from plinkmdr.base.records import Row, rows_of
+from plinkmdr.base.wording import joined
 from plinkmdr.design.record import Design
 from plinkmdr.engine.record import UNCLASSIFIED, Fit
-from plinkmdr.wording import joined
-
-Row = dict[str, Any]
 
 
 def ratio(numerator: float, denominator: float) -> float | None:
@@ -20,8 +18,8 @@ def ratio(numerator: float, denominator: float) -> float | None:
 class RowCounter:
     """Counts a design's rows by the observed outcome. A resampled row counts once for each copy."""
 
-    def __init__(self, cohort: Cohort, design: Design) -> None:
-        self.cohort, self.design = cohort, design
+    def __init__(self, design: Design) -> None:
+        self.design = design
         self.copies = np.ones(len(design.row_outcome), np.int64)
         if design.copies:
             self.copies = np.abs(design.labellings.draw(0, 1)[0].astype(np.int64))
@@ -54,19 +52,7 @@ class RowCounter:
             "CONTROLS": undefined,
             "RISK": [{0: "L", 1: "H"}.get(label) for label in fit.cell_class.tolist()],
         }
-        if self.cohort.kind == "binary":
-            columns |= {"CASES": total(outcome == 1), "CONTROLS": total(outcome == 0)}
-        elif self.cohort.kind == "quantitative":
-            columns |= {"N": total(called), "MEAN": list(map(ratio, total(outcome), total(called)))}
-        else:
-            names = dict(enumerate(self.cohort.class_names))
-            columns |= {"RISK": undefined, "CLASS": [names.get(label) for label in fit.cell_class.tolist()]}
-            columns |= {f"N_{name}": total(outcome == number) for number, name in names.items()}
-        return [dict(zip(columns, cell, strict=True)) for cell in zip(*columns.values(), strict=True)]
+        return rows_of(columns | self.design.kind.cell_columns(outcome, total, fit.cell_class.tolist()))
 
     def _confusion(self, row_class: np.ndarray) -> Row:
-        if self.cohort.kind != "binary":
-            return dict.fromkeys(("TP", "FN", "TN", "FP"))
-        kind = 3 * (self.design.row_outcome == 1) + row_class - UNCLASSIFIED
-        _, tn, fp, _, fn, tp = np.bincount(kind, self.copies, 6).astype(np.int64).tolist()
-        return {"TP": tp, "FN": fn, "TN": tn, "FP": fp}
+        return self.design.kind.confusion(self.design.row_outcome, row_class, self.copies)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plinkmdr.records import MISSING
+from plinkmdr.base.records import MISSING
 
 
 def _entropy(*columns: np.ndarray) -> float:

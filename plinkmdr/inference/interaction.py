@@ -1,259 +1,46 @@
-"""P_INT: the test of a model's highest interaction, given all its lower terms and the covariates.
+"""P_INT: the test of a model's highest interaction, given all its lower terms and the covariates."""
 
-With its k-way term a model gives each occupied cell an effect of its own. Without it, the effects are
-orthogonal to the table's k-way contrasts. Those are few (128 among the 2,187 cells of seven variants),
-so each fit treats them as constraints on the cell effects, and never builds the lower terms.
-"""
-
-import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import partial
 
 import numpy as np
 
+from plinkmdr.base.records import MISSING
 from plinkmdr.design.record import Design
-from plinkmdr.design.regression import COLLINEAR, RIDGE, maximise, one_thread, span, standard_terms
 from plinkmdr.engine.record import Model
-from plinkmdr.inference.conditional import conditional_score
-from plinkmdr.records import MISSING
+from plinkmdr.fitting.conditional import conditional_score
+from plinkmdr.fitting.regression import one_thread, standard_terms
+from plinkmdr.fitting.top_term import InteractionTest, chi_square, top_contrasts
 
-MIN_TRAIT_CELL = 20  # in smaller cells, one outlier of a skewed trait passes for an interaction
 THREADED_ROWS = 20_000  # with fewer, the time goes in the interpreter
-ROWS_PER_TERM = 30  # with fewer rows to a covariate, logistic statistics are noticeably inflated
-
-
-@dataclass(frozen=True)
-class InteractionTest:
-    p_raw: float = np.nan  # not corrected for the number of models
-    df: int = 0
-    chi_squares: tuple[float, ...] = ()  # the parts; p_raw comes from the smallest
 
 
 def test_interactions(design: Design, models: list[Model], threads: int = 1) -> list[InteractionTest]:
     """Test each model on the rows called at all its factors."""
-    outcome = design.row_outcome
-    quantitative = design.class_weight is None and not np.isin(outcome, (0, 1)).all()
+    n_rows = len(design.row_outcome)
     with one_thread():
-        terms = np.empty((len(outcome), 0)) if design.terms is None else standard_terms(design.terms)
-        test = partial(_test, design, terms, quantitative)
-        if len(outcome) < THREADED_ROWS:
+        terms = np.empty((n_rows, 0)) if design.terms is None else standard_terms(design.terms)
+        test = partial(_test, design, terms)
+        if n_rows < THREADED_ROWS:
             return list(map(test, models))
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(test, models))
 
 
-def _test(design: Design, terms: np.ndarray, quantitative: bool, model: Model) -> InteractionTest:
+def _test(design: Design, terms: np.ndarray, model: Model) -> InteractionTest:
     if len(model) < 2:
         return InteractionTest()
     shape = tuple(len(design.factor_levels[factor]) for factor in model)
     calls = design.calls[list(model)]
     rows = np.flatnonzero(calls.min(axis=0) != MISSING)
     cell = np.ravel_multi_index(tuple(calls), shape, mode="clip")[rows]
-    used = np.bincount(cell, minlength=np.prod(shape)) >= (MIN_TRAIT_CELL if quantitative else 1)
-    contrasts = _contrasts(used.reshape(shape))
+    used = np.bincount(cell, minlength=np.prod(shape)) >= design.kind.smallest_cell
+    contrasts = top_contrasts(used.reshape(shape))
     if not contrasts.size:
         return InteractionTest()
-    if quantitative:
-        rows, cell = rows[used[cell]], cell[used[cell]]
-    cell = (np.cumsum(used) - 1)[cell]
+    rows, cell = rows[used[cell]], (np.cumsum(used) - 1)[cell[used[cell]]]
     outcome = design.row_outcome[rows]
-
     if design.row_stratum is not None:
         unit = None if design.row_unit is None else design.row_unit[rows]
-        return _chi_square(*conditional_score(cell, outcome == 1, design.row_stratum[rows], unit, contrasts))
-    if quantitative:
-        return _trait_test(_Rows.of(cell, terms[rows], contrasts), outcome)
-    label = outcome.astype(np.intp)
-    label = (np.cumsum(np.bincount(label) > 0) - 1)[label]  # a class may have no called row
-    n_classes = int(label.max()) + 1
-    table = np.bincount(cell * n_classes + label, minlength=len(contrasts) * n_classes).reshape(-1, n_classes)
-    if n_classes < 2:
-        return InteractionTest()
-    if not terms.size:
-        return _table_test(table, contrasts)
-    return _logistic_test(_Rows.of(cell, terms[rows], contrasts), label, table)
-
-
-def _chi_square(statistics: tuple[float, ...], df: int) -> InteractionTest:
-    if not df:
-        return InteractionTest()
-    # The tail is a finite sum, which spares most runs the import of scipy.special.
-    half = max(min(statistics) / 2, 1e-300)
-    powers = (df / 2 - i for i in range(1, df // 2 + 1))
-    tail = sum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
-    return InteractionTest(min(tail + df % 2 * math.erfc(math.sqrt(half)), 1.0), df, statistics)
-
-
-@lru_cache(maxsize=32)
-def _full_contrasts(shape: tuple[int, ...]) -> np.ndarray:
-    """float64[cell, contrast]: the orthonormal k-way contrasts of a table with no empty cell."""
-    return reduce(np.kron, [span(np.eye(n) - 1 / n, 0.5) for n in shape])
-
-
-def _contrasts(occupied: np.ndarray) -> np.ndarray:
-    """float64[occupied cell, df]: an orthonormal basis of the k-way contrasts that involve no empty cell."""
-    if occupied.all():
-        return _full_contrasts(occupied.shape)
-    # A contrast sums to 0 along every line of the table, so it leaves out a cell that is alone in a line.
-    core, before = occupied.copy(), np.zeros_like(occupied)
-    while (core != before).any():
-        before = core.copy()
-        for axis in range(core.ndim):
-            core &= core.sum(axis, keepdims=True) > 1
-    if not core.any():
-        return np.empty((0, 0))
-    inside = core
-    for axis, levels in enumerate(np.nonzero(core)):
-        inside = inside.compress(np.bincount(levels) > 0, axis)
-    full = _full_contrasts(inside.shape)
-    at_empty = full[~inside.ravel()]
-    leak, directions = np.linalg.eigh(at_empty.T @ at_empty)
-    directions = directions[:, leak < COLLINEAR]
-    contrasts = np.zeros((np.count_nonzero(occupied), directions.shape[1]))
-    contrasts[core[occupied]] = full[inside.ravel()] @ directions
-    return contrasts
-
-
-def _table_test(table: np.ndarray, cell_contrasts: np.ndarray) -> InteractionTest:
-    """Without covariates the logistic model is a log-linear one for the counts of table[cell, class]."""
-    contrasts = (cell_contrasts[:, None, :, None] * _full_contrasts(table.shape[1:])[:, None]).reshape(
-        table.size, -1
-    )
-    counts = table.ravel().astype(float)
-    log_counts = np.log(np.maximum(counts, 1))
-
-    def evaluate(predictor: np.ndarray) -> tuple[float, np.ndarray]:
-        expected = np.exp(predictor)
-        return counts @ (predictor - log_counts) + (counts - expected).sum(), expected
-
-    def newton(expected: np.ndarray) -> tuple[np.ndarray, float]:
-        gradient, weight = _without(contrasts, counts - expected), expected + RIDGE
-        scaled = contrasts.T / weight
-        multipliers = np.linalg.solve(scaled @ contrasts, scaled @ gradient)
-        step = _without(contrasts, gradient / weight - multipliers @ scaled)
-        return step, step @ gradient
-
-    independent = np.log(table.sum(1, keepdims=True) * (table.sum(0) / table.sum())).ravel()
-    likelihood, expected = maximise(independent, evaluate, newton)
-    score = np.sum((counts - expected) ** 2 / (expected + RIDGE))
-    return _chi_square((-2 * likelihood, score), contrasts.shape[1])
-
-
-def _without(contrasts: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """Project the contrasts out of cell effects, which stops rounding errors from gathering along them."""
-    return effects - contrasts @ (effects.T @ contrasts).T
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """A model's rows in order of cell, with the covariates that vary within cells."""
-
-    order: np.ndarray  # int[row]: where each row came from
-    size: np.ndarray  # int[cell]
-    terms: np.ndarray  # float64[term, row], of full rank beside the cells
-    contrasts: np.ndarray  # float64[cell, df]: those that no covariate stands in for
-
-    @classmethod
-    def of(cls, cell: np.ndarray, terms: np.ndarray, contrasts: np.ndarray) -> "_Rows":
-        order, size = (
-            np.argsort(cell.astype(np.min_scalar_type(len(contrasts))), kind="stable"),
-            np.bincount(cell),
-        )
-        terms = terms[order]
-        sums = np.add.reduceat(terms, np.cumsum(size) - size)
-        means = sums / size[:, None]
-        spread, directions = np.linalg.eigh(terms.T @ terms - sums.T @ means)
-        varies = spread > COLLINEAR * len(cell)
-        taken = span(contrasts.T @ means @ directions[:, ~varies], COLLINEAR)
-        if taken.size:
-            contrasts = span(contrasts - contrasts @ taken @ taken.T, 0.5)
-        return cls(order, size, directions[:, varies].T @ terms.T, contrasts)
-
-    def cell_sums(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, np.cumsum(self.size) - self.size, axis=-1).T
-
-    def within_cells(self, values: np.ndarray) -> np.ndarray:
-        return values - np.repeat(self.cell_sums(values).T / self.size, self.size, axis=-1)
-
-    def step(self, residual: np.ndarray, weight: np.ndarray, *, full: bool) -> tuple[np.ndarray, float]:
-        """Newton's step for residual[class, row] and weight[class, class, row], and its gain.
-
-        Cell effects are eliminated, which leaves a system in the covariates and Lagrange's multipliers.
-        """
-        contrasts = self.contrasts[:, :0] if full else self.contrasts
-        n_classes, n_terms, n_cells = len(residual), len(self.terms), len(self.size)
-        width = n_terms + contrasts.shape[1]
-        link = np.zeros((n_cells, n_classes, n_classes, width))
-        system = np.zeros((n_classes, width, n_classes, width))
-        for a, b in np.ndindex(n_classes, n_classes):
-            weighted = self.terms * weight[a, b]
-            link[:, a, b] = np.hstack([self.cell_sums(weighted), contrasts * (a == b)])
-            system[a, :n_terms, b, :n_terms] = weighted @ self.terms.T + (a == b) * RIDGE * np.eye(n_terms)
-        link = link.reshape(n_cells, n_classes, -1)
-        inverse = np.linalg.inv(self.cell_sums(weight) + RIDGE * np.eye(n_classes))
-        scaled = (inverse @ link).reshape(n_cells * n_classes, -1)
-        cell_gradient = _without(contrasts, self.cell_sums(residual))
-        gradient = np.zeros((n_classes, width))
-        gradient[:, :n_terms] = residual @ self.terms.T
-        solution = np.linalg.solve(
-            system.reshape(gradient.size, gradient.size) - link.reshape(scaled.shape).T @ scaled,
-            gradient.ravel() - cell_gradient.ravel() @ scaled,
-        )
-        effects = (inverse @ cell_gradient[..., None])[..., 0] - (scaled @ solution).reshape(n_cells, -1)
-        step = np.repeat(_without(contrasts, effects).T, self.size, axis=1)
-        step += solution.reshape(n_classes, width)[:, :n_terms] @ self.terms
-        return step, float(np.vdot(step, residual))
-
-
-def _trait_test(rows: _Rows, trait: np.ndarray) -> InteractionTest:
-    """The larger p-value of F, and of the score test that takes each row's variance from its own residual.
-
-    F alone is too small where the trait's spread differs among cells, as between smokers and others.
-    """
-    from scipy.special import fdtrc
-
-    df, residual_df = rows.contrasts.shape[1], len(trait) - len(rows.size) - len(rows.terms)
-    if not df or residual_df < 1:
-        return InteractionTest()
-    centred = trait[rows.order] - trait.mean()
-    within, terms = rows.within_cells(centred), rows.within_cells(rows.terms)
-    slopes = np.linalg.solve(terms @ terms.T, terms)
-    # The contrasts of the adjusted cell means span what the k-way term adds to its lower terms.
-    of_means = np.repeat(rows.contrasts / rows.size[:, None], rows.size, axis=0)
-    added = np.linalg.qr(of_means - slopes.T @ (rows.terms @ of_means))[0]
-    score, full = centred @ added, within - slopes @ within @ terms
-    null = full + added @ score
-    if null @ null <= COLLINEAR * (centred @ centred):
-        return InteractionTest()
-    pooled = score @ score / (full @ full / residual_df)
-    robust = np.sum(span(added * null[:, None], COLLINEAR * (null @ null) / len(null)).sum(axis=0) ** 2)
-    robust *= (residual_df + df) / len(trait)
-    p = max(float(fdtrc(df, residual_df, pooled / df)), _chi_square((robust,), df).p_raw)
-    return InteractionTest(p, df, (pooled, robust))
-
-
-def _logistic_test(rows: _Rows, label: np.ndarray, table: np.ndarray) -> InteractionTest:
-    """Multinomial logistic regression, with class 0 as the reference."""
-    n_logits = table.shape[1] - 1
-    member = (label[rows.order] == np.arange(1, n_logits + 1)[:, None]).astype(float)
-
-    def evaluate(predictor: np.ndarray) -> tuple[float, np.ndarray]:
-        highest = predictor.max(axis=0, initial=0)
-        odds = np.exp(predictor - highest)
-        total = odds.sum(axis=0) + np.exp(-highest)
-        return np.vdot(member, predictor) - np.sum(highest + np.log(total)), odds / total
-
-    def newton(share: np.ndarray, full: bool = False) -> tuple[np.ndarray, float]:
-        return rows.step(member - share, share * (np.eye(n_logits)[..., None] - share[:, None]), full=full)
-
-    def start(counts: np.ndarray) -> np.ndarray:
-        return np.repeat(np.log(counts[:, 1:] / counts[:, :1]).T, rows.size, axis=1)
-
-    null, share = maximise(start(np.broadcast_to(table.sum(0), table.shape)), evaluate, newton)
-    full, _ = maximise(start(table + 1e-12), evaluate, lambda share: newton(share, full=True))
-    # With a term for each pair of rows, both statistics are exactly twice the conditional ones.
-    spent = len(rows.terms) / len(label)
-    scale = 1 - spent if spent > 1 / ROWS_PER_TERM else 1
-    statistics = 2 * (full - null) * scale, newton(share, full=True)[1] * scale
-    return _chi_square(statistics, rows.contrasts.shape[1] * n_logits)
+        return chi_square(*conditional_score(cell, outcome == 1, design.row_stratum[rows], unit, contrasts))
+    return design.kind.test_top_term(cell, outcome, terms[rows], contrasts)

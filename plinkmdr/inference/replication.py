@@ -1,24 +1,24 @@
 """Testing frozen models, whose cells were classified in other people. Nothing is searched or refitted."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from plinkmdr.cohort.record import Cohort
+from plinkmdr.base.records import Row
 from plinkmdr.design.record import Design
-from plinkmdr.design.regression import fit_logistic, information, one_thread, pseudo_inverse, regressors
 from plinkmdr.engine.record import UNCLASSIFIED, Fit, Model
-from plinkmdr.inference.counts import Row, RowCounter
+from plinkmdr.fitting.regression import (
+    UNDEFINED,
+    Interval,
+    interval,
+    one_thread,
+    regressors,
+)
+from plinkmdr.inference.counts import RowCounter
 from plinkmdr.inference.interaction import test_interactions
 
-Z95 = 1.959963984540054
 BLOCK = 64  # labellings drawn at once
 TIE = 1e-9  # sums of the same terms in another order differ by less
-UNINFORMATIVE = 1e-3  # the information on an effect that is separated, or that other terms explain
-
-Interval = tuple[float | None, float | None, float | None]  # an estimate, and its 95% limits
-UNDEFINED: Interval = (None, None, None)
 
 
 def row_cells(calls: np.ndarray, shape: list[int]) -> np.ndarray:
@@ -32,15 +32,15 @@ def row_classes(row_cell: np.ndarray, cell_class: np.ndarray) -> np.ndarray:
 
 
 def replicate(
-    cohort: Cohort, design: Design, frozen: dict[Model, np.ndarray], n_replicates: int
+    design: Design, frozen: dict[Model, np.ndarray], n_replicates: int
 ) -> tuple[list[Row], list[list[Row]]]:
     """Each model's statistics, and its cells. `frozen` gives each model's Fit.cell_class."""
     models = list(frozen)
     cells = [row_cells(design.calls[list(m)], [len(design.factor_levels[f]) for f in m]) for m in models]
     predicted = list(map(row_classes, cells, frozen.values()))
     adjusted = design.normalise or design.terms is not None or design.row_stratum is not None
-    plain = cohort.kind == "binary" and not adjusted
-    counter, rows, tables = RowCounter(cohort, design), [], []
+    plain = design.kind.has_exact_test and not adjusted
+    counter, rows, tables = RowCounter(design), [], []
     with one_thread():
         accuracy, statistic = _score(design, predicted, 1 if plain else 1 + n_replicates)
         interactions = test_interactions(design, models)
@@ -53,8 +53,6 @@ def replicate(
                 p = _fisher(*counts.values())
             elif not one_class and n_replicates and not (design.interaction and len(model) == 1):
                 p = float(np.mean(statistic[at] >= fit.statistic - TIE))
-            has_adjusted_or = cohort.kind == "binary" and adjusted
-            adjusted_or = _adjusted_odds_ratio(design, row_class) if has_adjusted_or else UNDEFINED
             row: Row = {
                 "NMISS": counter.rows_used(fit),
                 "ACC": fit.accuracy,
@@ -62,20 +60,20 @@ def replicate(
                 "SPEC": rates["SPEC"],
                 **counts,
                 **_columns("OR L95 U95", _odds_ratio(*counts.values())),
-                **_columns("ADJ_OR ADJ_L95 ADJ_U95", adjusted_or),
+                **_columns("ADJ_OR ADJ_L95 ADJ_U95", UNDEFINED),
                 "P": p,
                 "P_INT": None if math.isnan(interactions[at].p_raw) else interactions[at].p_raw,
                 "INT_DF": interactions[at].df if len(model) > 1 else None,
             }
-            if cohort.kind == "quantitative":
-                row |= _columns("BETA BETA_L95 BETA_U95", _effect(design, row_class, logistic=False))
+            if adjusted and design.kind.effect_columns:
+                row |= _columns(design.kind.effect_columns, _adjusted_effect(design, row_class))
             rows.append(row)
             tables.append(_with_odds_ratios(counter.cells(fit)))
     return rows, tables
 
 
-def _columns(names: str, interval: Interval) -> Row:
-    return dict(zip(names.split(), interval, strict=True))
+def _columns(names: str, limits: Interval) -> Row:
+    return dict(zip(names.split(), limits, strict=True))
 
 
 def _score(design: Design, predicted: list[np.ndarray], n_labellings: int) -> tuple[list[float], np.ndarray]:
@@ -109,33 +107,28 @@ def _fisher(tp: int, fn: int, tn: int, fp: int) -> float:
     return float(chance[shift >= 0].sum() / chance.sum())
 
 
-def _interval(estimate: float, variance: float, scale: Callable[[float], float] = float) -> Interval:
-    margin = Z95 * math.sqrt(variance)
-    return scale(estimate), scale(estimate - margin), scale(estimate + margin)
-
-
 def _odds_ratio(tp: int | None, fn: int, tn: int, fp: int) -> Interval:
     """Woolf's interval. If a count is zero, each gains one half."""
     if tp is None or 0 in (tp + fn, tn + fp, tp + fp, tn + fn):
         return UNDEFINED
     counts = np.array([tp, fn, tn, fp]) + (0 in (tp, fn, tn, fp)) / 2
-    return _interval(np.log(counts) @ [1, -1, 1, -1], np.sum(1 / counts), math.exp)
+    return interval(np.log(counts) @ [1, -1, 1, -1], np.sum(1 / counts), math.exp)
 
 
 def _with_odds_ratios(cells: list[Row]) -> list[Row]:
     """Each cell against all the other cells."""
     cases, controls = (sum(cell[column] or 0 for cell in cells) for column in ("CASES", "CONTROLS"))
 
-    def interval(a: int | None, u: int) -> Interval:
+    def against_rest(a: int | None, u: int) -> Interval:
         return UNDEFINED if a is None else _odds_ratio(a, cases - a, controls - u, u)
 
-    return [cell | _columns("OR L95 U95", interval(cell["CASES"], cell["CONTROLS"])) for cell in cells]
+    return [cell | _columns("OR L95 U95", against_rest(cell["CASES"], cell["CONTROLS"])) for cell in cells]
 
 
-def _adjusted_odds_ratio(design: Design, row_class: np.ndarray) -> Interval:
+def _adjusted_effect(design: Design, row_class: np.ndarray) -> Interval:
     stratum, case = design.row_stratum, design.row_outcome == 1
     if stratum is None:
-        return _effect(design, row_class, logistic=True)
+        return _regressed_effect(design, row_class)
     tp, fn, fp, tn = (np.bincount(stratum, side & (row_class == k)) for side in (case, ~case) for k in (1, 0))
     size = np.maximum(tp + fn + tn + fp, 1)
     above, below = tp * tn / size, fn * fp / size
@@ -149,25 +142,14 @@ def _adjusted_odds_ratio(design: Design, row_class: np.ndarray) -> Interval:
         unit = np.zeros(len(size), int)
         unit[stratum] = design.row_unit
         variance = max(variance, np.sum(np.bincount(unit, above_share - below_share) ** 2))
-    return _interval(math.log(above.sum() / below.sum()), variance, math.exp)
+    return interval(math.log(above.sum() / below.sum()), variance, math.exp)
 
 
-def _effect(design: Design, row_class: np.ndarray, *, logistic: bool) -> Interval:
-    """The odds ratio or mean difference of high risk, given the covariates and any removed main effects."""
+def _regressed_effect(design: Design, row_class: np.ndarray) -> Interval:
+    """Of high risk, given the covariates and any removed main effects."""
     used = row_class != UNCLASSIFIED
     high, outcome = row_class[used] * 1.0, design.row_outcome[used]
     if len(np.unique(outcome)) < 2:
         return UNDEFINED
     x = regressors(len(used), design.terms, design.calls if design.interaction else None)[:, used]
-    weight = np.ones(len(high))
-    if logistic:
-        risk = fit_logistic(outcome, np.vstack([x, high])).clip(1e-15, 1 - 1e-15)
-        outcome, weight = np.log(risk / (1 - risk)), risk * (1 - risk)
-    inverse, rank = pseudo_inverse(information(x, weight), weight.sum())
-    high, outcome = (values - x @ (weight * values) @ inverse @ x for values in (high, outcome))
-    precision, residual_df = weight @ high**2, len(high) - rank - 1
-    if precision < UNINFORMATIVE or residual_df < 1:
-        return UNDEFINED
-    effect = float(weight * high @ outcome / precision)
-    dispersion = 1 if logistic else np.sum((outcome - effect * high) ** 2) / residual_df
-    return _interval(effect, dispersion / precision, math.exp if logistic else float)
+    return design.kind.effect(outcome, high, x)

@@ -1,7 +1,7 @@
 """The result of an analysis, made from a design and its finished scans, wherever those ran."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from plinkmdr import engine
+from plinkmdr.base.records import Row, Table, table_of
+from plinkmdr.base.wording import joined
 from plinkmdr.cohort.linkage import r_squared
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design
+from plinkmdr.engine import running
 from plinkmdr.engine.record import Fit, Model, Observed, Scan
-from plinkmdr.inference.counts import Row, RowCounter
+from plinkmdr.engine.statistics import STATISTICS
+from plinkmdr.inference.counts import RowCounter
 from plinkmdr.inference.interaction import test_interactions
 from plinkmdr.inference.permutation import PermutationTests
-from plinkmdr.options import Options
-from plinkmdr.wording import joined
 
-Table = dict[str, list[Any]]
 FITTED_ROWS = 10_000_000
 
 # Pipelines read these: add, never rename or reorder.
@@ -41,23 +41,19 @@ class Result:
     tests: PermutationTests
     cohort: Cohort
     design: Design
-    options: Options
-    log: list[str]  # the lines that say who and what was left out
 
 
-def permutation_tests(design: Design, options: Options, scans: list[Scan]) -> PermutationTests:
+def permutation_tests(design: Design, scans: list[Scan], adaptive: bool) -> PermutationTests:
     folds = design.n_folds > 0
-    return PermutationTests(scans, folds=folds, interaction=design.interaction, adaptive=options.perm)
+    return PermutationTests(scans, folds=folds, interaction=design.interaction, adaptive=adaptive)
 
 
-def make_result(
-    cohort: Cohort, design: Design, options: Options, scans: list[Scan], log: Sequence[str] = ()
-) -> Result:
+def make_result(cohort: Cohort, design: Design, scans: list[Scan], *, adaptive: bool, threads: int) -> Result:
     """`scans` has a Scan for each order, over labelling 0 and all the replicates."""
-    tests, counter = permutation_tests(design, options, scans), RowCounter(cohort, design)
-    names = cohort.factor_names
+    tests, counter = permutation_tests(design, scans, adaptive), RowCounter(design)
+    names, added = cohort.factor_names, list(filter(None, [STATISTICS[design.statistic].column]))
     searches = [scan.observed for scan in scans if scan.observed]
-    fits = engine.fits(design, [search.best for search in searches])
+    fits = running.fits(design, [search.best for search in searches])
     final = tests.final_index([fit.statistic for fit in fits])
     linkage = _linkage(cohort)
 
@@ -66,7 +62,7 @@ def make_result(
 
     def describe(index: int, models: list[Model]) -> dict[Model, Row]:
         rows = {}
-        interactions = test_interactions(design, models, options.n_threads)
+        interactions = test_interactions(design, models, threads)
         for fit, interaction in zip(_fit_in_batches(design, models), interactions, strict=True):
             model, p_raw = fit.model, _defined(interaction.p_raw)
             rows[model] = counter.confusion(fit) | {
@@ -80,7 +76,7 @@ def make_result(
                 "P_INT_RAW": p_raw,
                 "INT_DF": interaction.df if len(model) > 1 else None,
                 "R2": linkage(model),
-                **({"PDT": fit.statistic} if design.pdt else {}),
+                **dict.fromkeys(added, fit.statistic),
             }
         return rows
 
@@ -105,42 +101,23 @@ def make_result(
         cells += [{"ORDER": len(fit.model), "SNPS": name(fit.model)} | cell for cell in counter.cells(fit)]
         cv += _fold_rows(search, name) if design.n_folds else []
 
-    added = ["PDT"] if design.pdt else []
     tables = {
-        "mdr": _table(best, COLUMNS["mdr"].split() + added),
-        "top": _table(top, COLUMNS["top"].split() + added),
-        "cells": _table(cells, list(cells[0])),
-        "cv": _table(cv, COLUMNS["cv"].split()),
+        "mdr": table_of(best, COLUMNS["mdr"].split() + added),
+        "top": table_of(top, COLUMNS["top"].split() + added),
+        "cells": table_of(cells),
+        "cv": table_of(cv, COLUMNS["cv"].split()),
         "snps": cohort.snps,
         "folds": _people_folds(cohort, design),
         "mperm": _replicates(design, scans, tests),
     }
-    return Result(
-        tables=tables,
-        best=best,
-        fits=fits,
-        scans=scans,
-        tests=tests,
-        cohort=cohort,
-        design=design,
-        options=options,
-        log=list(log),
-    )
-
-
-def rows_of(table: Table) -> list[Row]:
-    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+    return Result(tables=tables, best=best, fits=fits, scans=scans, tests=tests, cohort=cohort, design=design)
 
 
 def _fit_in_batches(design: Design, models: list[Model]) -> Iterator[Fit]:
     """A Fit holds a number for every row, so a long top list must not be in memory at once."""
     size = max(1, FITTED_ROWS // len(design.row_outcome))
     for first in range(0, len(models), size):
-        yield from engine.fits(design, models[first : first + size])
-
-
-def _table(rows: list[Row], columns: list[str]) -> Table:
-    return {column: [row[column] for row in rows] for column in columns}
+        yield from running.fits(design, models[first : first + size])
 
 
 def _defined(number: float) -> float | None:

@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from plinkmdr import files
-from plinkmdr.errors import UsageError, WriteError
-from plinkmdr.reports.log import log_to
+from plinkmdr.base import files
+from plinkmdr.base.errors import UsageError, WriteError
+from plinkmdr.jobs.log import log_to
 
 PATIENCE = 0.5  # seconds; a piece that is ending holds the whole prefix for an instant
 

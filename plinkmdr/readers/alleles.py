@@ -1,14 +1,15 @@
-"""From a person's alleles or dosage to a call."""
+"""From a person's alleles or dosage to a call, and whether two files' alleles are the same."""
 
 from functools import cache
 
 import numpy as np
 
+from plinkmdr.base.records import MISSING, Variants
 from plinkmdr.readers.source import HALF_CALL, NO_ALLELE, POLYPLOID, UNCERTAIN, Block
-from plinkmdr.records import MISSING, Variants
 
 # Besides an allele's index, a slot of a genotype may be UNCALLED, or ABSENT beyond the person's ploidy.
 ABSENT, UNCALLED = -2, -1
+COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))
 
 Allele = tuple[str, str, np.ndarray]  # a1, a2, and int8[sample] copies of a1
 
@@ -96,3 +97,18 @@ def round_dosages(dosage: np.ndarray, threshold: float) -> np.ndarray:
     nearest = np.rint(units / DOSAGE_UNIT)
     certain = np.abs(units - nearest * DOSAGE_UNIT) <= int(threshold * (1 + 2**-44) * DOSAGE_UNIT)
     return np.where(certain, nearest, UNCERTAIN).astype(np.int8)
+
+
+def fitting(variants: Variants, indices: list[int], alleles: list[str]) -> tuple[list[int], list[str]]:
+    """Those of some variants that have these alleles, and the alleles as they have them.
+
+    Only if none does as written is the other strand tried. An unknown allele fits any.
+    """
+    strands = [[allele.upper() for allele in alleles]]
+    if set(strands[0]) <= COMPLEMENT.keys():
+        strands.append([COMPLEMENT[allele] for allele in strands[0]])
+    for theirs in strands:
+        ours = ({variants.a1[i].upper(), variants.a2[i].upper()} - {NO_ALLELE} for i in indices)
+        if found := [i for i, own in zip(indices, ours, strict=True) if own <= {*theirs} or {*theirs} <= own]:
+            return found, theirs
+    return [], alleles

@@ -8,14 +8,14 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 
-from plinkmdr.errors import InputError, PlinkMdrError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, PlinkMdrError
+from plinkmdr.base.records import block_length
 from plinkmdr.readers import tabix
 from plinkmdr.readers.fam import vcf_samples
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import MAX_LINE, Block, Source
 from plinkmdr.readers.vcf_records import Caller, open_htslib, parse_pieces, site_variants
-from plinkmdr.records import block_length
 
 Seek = Callable[..., Iterator[bytes]]  # `tabix.records` for this file and its selected regions
 
@@ -31,15 +31,15 @@ def _checked(path: str, place: str) -> Iterator[None]:
 
 
 def open_bcf(
-    path: str, stream: io.BufferedReader, seek: Seek | None, options: Options, selection: Selection
+    path: str, stream: io.BufferedReader, seek: Seek | None, settings: Reading, selection: VariantFilter
 ) -> Source:
     with _checked(path, "in its header"):
         header = stream.read(9)
         header += _read_exactly(stream, int.from_bytes(header[5:], "little"))
         with closing(parse_pieces([header])) as file:
-            samples = vcf_samples(file.samples, path, options)
+            samples = vcf_samples(file.samples, path, settings)
     selection.read_header(header, path)
-    step, caller = block_length(len(samples)), Caller(path, len(samples), options)
+    step, caller = block_length(len(samples)), Caller(path, len(samples), settings)
 
     def batches() -> Iterator[list[Any]]:
         if seek is None:

@@ -1,24 +1,26 @@
 """PLINK 1's binary fileset."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Variants
 from plinkmdr.readers import dataarray
 from plinkmdr.readers.bim import VariantTable
 from plinkmdr.readers.fam import read_fam
 from plinkmdr.readers.pgen import hard_calls, pgenlib_errors
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import Block, Source, read_in_blocks
 from plinkmdr.readers.text import reading
-from plinkmdr.records import Variants
 
 MAGIC = b"\x6c\x1b\x01"
 
 
-def open_bed(bed: str, bim: str, fam: str, selection: Selection, library: str) -> Source:
+def open_bed(paths: Sequence[str], settings: Reading, selection: VariantFilter) -> Source:
+    bed, bim, fam = paths
     with reading(bed), open(bed, "rb") as file:
         magic, size = file.read(3), os.fstat(file.fileno()).st_size
     if magic == MAGIC[:2] + b"\0":
@@ -39,7 +41,7 @@ def open_bed(bed: str, bim: str, fam: str, selection: Selection, library: str) -
                 f"{bed} has {size} bytes, but the {shape[0]} variants of {bim} and the {shape[1]} people of "
                 f"{fam} need {expected}; use the three files that PLINK wrote together, whole."
             )
-        if library == "pandas-plink":
+        if settings.bed_reader == "pandas-plink":
             yield from read_in_blocks(chosen, len(samples), dataarray.bed_reader(bed, *shape))
             return
         from pgenlib import PgenReader

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from plinkmdr.errors import InputError, NoVariantsError
+from plinkmdr.base.errors import InputError, NoVariantsError
+from plinkmdr.base.records import Variants
 from plinkmdr.readers import text
-from plinkmdr.readers.selection import Selection, Wanted
+from plinkmdr.readers.selection import VariantFilter, Wanted
 from plinkmdr.readers.source import MAX_POSITION, NO_ALLELE, make_variants
-from plinkmdr.records import Variants
 
 _ZEROS = int.from_bytes(b"00000000")
 _HIGH_NIBBLES = np.uint64(0xF0F0F0F0F0F0F0F0)
@@ -87,7 +87,7 @@ class VariantTable:
             )
             raise text.wrong_width(path, first, columns)
 
-    def chosen(self, selection: Selection) -> Iterator[tuple[np.ndarray, Variants]]:
+    def chosen(self, selection: VariantFilter) -> Iterator[tuple[np.ndarray, Variants]]:
         """The selected variants with their indices in the file, a run of lines at a time."""
         sieve = _Sieve(selection.wanted) if selection.wanted else None
         line = 1

@@ -5,19 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from plinkmdr.errors import InputError, UsageError
+from plinkmdr.base.errors import InputError, UsageError
 
 ON_REQUEST = ("X", "Y", "MT")  # searched only if --chr names them
 LETTERED = ("X", "Y", "XY", "MT")  # PLINK numbers these after the autosomes
 MAX_AUTOSOMES = 95
-BY_FLAG = {
-    "cow": 29,
-    "dog": 38,
-    "horse": 31,
-    "mouse": 19,
-    "rice": -12,
-    "sheep": 26,
-}  # as --chr-set takes them
 _SPELLINGS = {**{name: name for name in LETTERED}, "M": "MT", "PAR1": "XY", "PAR2": "XY"}
 _CHR_SET = re.compile(rb"^##chrSet=<.*?(autosomePair|haploidAutosome)Ct=([0-9]{1,2})\b", re.MULTILINE)
 

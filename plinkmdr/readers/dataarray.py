@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from plinkmdr.errors import InputError, UsageError
+from plinkmdr.base.errors import InputError, UsageError
+from plinkmdr.base.records import MISSING, block_length
 from plinkmdr.readers.fam import make_samples
 from plinkmdr.readers.source import GenotypeArray, make_variants
-from plinkmdr.records import MISSING, block_length
 
 
 def _calls(array: Any, index: np.ndarray) -> np.ndarray:

@@ -1,18 +1,18 @@
 """People: fam and psam files, and the sample names of a VCF."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
-from plinkmdr.errors import InputError, NoSamplesError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, NoSamplesError
+from plinkmdr.base.records import Samples
+from plinkmdr.base.wording import counted
 from plinkmdr.readers import text
+from plinkmdr.readers.ids import match, rows_by_sample
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import MAX_SAMPLES
-from plinkmdr.records import Samples
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _UNKNOWN = ["0", "0", "0", "NA"]  # father, mother, sex and phenotype
 _SEX = {
     **dict.fromkeys(["1", "1.0", "M", "MALE"], 1),
     **dict.fromkeys(["2", "2.0", "F", "FEMALE"], 2),
-    **dict.fromkeys(["0", "0.0", "3", "9", "-1", "-9", "NA", "NAN", ".", "?", "U", "UNKNOWN", "OTHER"], 0),
+    **dict.fromkeys(["0", "0.0", "3", "9", "-1", "-9", "?", "U", "UNKNOWN", "OTHER"], 0),
 }
 
 
@@ -38,7 +38,8 @@ def make_samples(people: Iterable[Sequence[str]], path: str) -> Samples:
             raise InputError(
                 f"{path} has more people than the limit of {MAX_SAMPLES:,}; split it with PLINK."
             )
-        if person[4].upper() not in _SEX:  # a title or a shifted line would give people others' genotypes
+        # A title or a shifted line would give people others' genotypes.
+        if person[4].upper() not in _SEX and not text.is_missing(person[4]):
             raise InputError(
                 f"{path} gives '{person[0]} {person[1]}' the sex '{person[4]}'; write 1, 2 or 0 for unknown, "
                 "and remove any line that is not a person."
@@ -47,9 +48,11 @@ def make_samples(people: Iterable[Sequence[str]], path: str) -> Samples:
     if not by_key:
         raise NoSamplesError(f"{path} has no people; give a file that has samples.")
     fid, iid, father, mother, sex, phenotype = np.array(list(by_key.values()), object).T.copy()
-    for blank in {"NA", ".", "-9", "0.0"}.difference(iid):
+    for blank in {"-9", "0.0", *filter(text.is_missing, {*father, *mother})}.difference(iid):
         father[father == blank] = mother[mother == blank] = "0"
-    return Samples(fid, iid, father, mother, np.array([_SEX[s.upper()] for s in sex], np.int8), phenotype)
+    return Samples(
+        fid, iid, father, mother, np.array([_SEX.get(s.upper(), 0) for s in sex], np.int8), phenotype
+    )
 
 
 def is_header(fields: list[str]) -> bool:
@@ -59,7 +62,7 @@ def is_header(fields: list[str]) -> bool:
 
 def read_fam(path: str) -> Samples:
     """Read a fam file, or a psam file, which names its columns in a line that starts with #FID or #IID."""
-    rows: Iterator[text.Row] = (row for row in text.rows(path) if row[1][0][:2] not in ("#", "##"))
+    rows: Iterator[text.Line] = (row for row in text.rows(path) if row[1][0][:2] not in ("#", "##"))
     first = next(rows, (1, FAM_COLUMNS))
     width, names = len(first[1]), FAM_COLUMNS
     if first[1][0].upper() in ("#FID", "#IID"):
@@ -75,7 +78,7 @@ def read_fam(path: str) -> Samples:
     phenotype = others[0] if len(others) == 1 else "PHENO" if "PHENO" in others else "PHENO1"
     source = [names.index(name) if name in names else None for name in (*FAM_COLUMNS[:5], phenotype)]
 
-    def person(row: text.Row) -> list[str]:
+    def person(row: text.Line) -> list[str]:
         if len(row[1]) != width:
             raise text.wrong_width(path, row, f"{width}, as on line {first[0]},")
         defaults = ["0", "", *_UNKNOWN]
@@ -84,20 +87,14 @@ def read_fam(path: str) -> Samples:
     return make_samples(map(person, rows), path)
 
 
-def vcf_samples(names: list[str], path: str, options: Options) -> Samples:
-    return make_samples(([*_split_name(name, path, options), *_UNKNOWN] for name in names), path)
+def vcf_samples(names: list[str], path: str, settings: Reading) -> Samples:
+    return make_samples(([*_split_name(name, path, settings), *_UNKNOWN] for name in names), path)
 
 
 def with_pedigree(samples: Samples, path: str, fam_path: str) -> Samples:
     """The people of the VCF at `path`, each as a fam or psam file describes them."""
     fam = read_fam(fam_path)
-    keys = list(zip(samples.fid, samples.iid, strict=True))
-    row = max(
-        _rows_of(keys, list(zip(fam.fid, fam.iid, strict=True))),
-        _rows_of(samples.iid.tolist(), fam.iid.tolist()),
-        _rows_of(samples.iid.tolist(), (fam.fid + "_" + fam.iid).tolist()),  # as PLINK exports them
-        key=lambda rows: np.count_nonzero(rows >= 0),
-    )
+    row = rows_by_sample(match(fam_path, fam.fid.tolist(), fam.iid.tolist(), samples, any_fid=True), samples)
     unmatched = samples.iid[row < 0]
     if shared := set(fam.iid[np.setdiff1d(np.arange(len(fam)), row)]).intersection(unmatched):
         raise InputError(
@@ -116,23 +113,16 @@ def with_pedigree(samples: Samples, path: str, fam_path: str) -> Samples:
     return Samples.concatenate([fam, samples])[np.where(row >= 0, row, len(fam) + np.arange(len(row)))]
 
 
-def _rows_of(keys: list, table: list) -> np.ndarray:
-    """Where each key is in the table, or -1 unless it occurs exactly once on each side."""
-    count = Counter(keys) + Counter(table)
-    row = {key: i for i, key in enumerate(table)}
-    return np.array([row.get(key, -1) if count[key] == 2 else -1 for key in keys])
-
-
-def _split_name(name: str, path: str, options: Options) -> list[str]:
+def _split_name(name: str, path: str, settings: Reading) -> list[str]:
     name = "_".join(name.split())  # reports and PLINK's files have no blank inside a field
     if not name:
         raise InputError(f"{path} has a sample with no name; mend its #CHROM line.")
-    if options.id_delim and options.id_delim in name:
-        parts = name.split(options.id_delim)
+    if settings.id_delim and settings.id_delim in name:
+        parts = name.split(settings.id_delim)
         if len(parts) != 2 or not all(parts):
             raise InputError(
-                f"--id-delim cannot split sample {name} of {path} into FID{options.id_delim}IID; "
+                f"--id-delim cannot split sample {name} of {path} into FID{settings.id_delim}IID; "
                 "choose another delimiter, or leave the flag out."
             )
         return parts
-    return [name if options.const_fid is None else options.const_fid, name]
+    return [name if settings.const_fid is None else settings.const_fid, name]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from plinkmdr.base.records import Samples, Variants
 from plinkmdr.readers.bed import MAGIC
 from plinkmdr.readers.source import NO_ALLELE
 from plinkmdr.readers.vcf import BGZF_END
-from plinkmdr.records import Samples, Variants
 from plinkmdr.store import pack
 
 # Both are indexed by the call, so that MISSING takes the last entry.

@@ -8,11 +8,11 @@ from decimal import Decimal, InvalidOperation
 from itertools import chain, islice
 from typing import NamedTuple
 
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Sites
 from plinkmdr.readers.chromosomes import HUMAN, Species
-from plinkmdr.readers.rows import Rows, key, read_rows
-from plinkmdr.readers.text import position
-from plinkmdr.records import Sites
+from plinkmdr.readers.rows import TextTable, key, read_rows
+from plinkmdr.readers.text import is_missing, position
 
 # Column names, in order of preference.
 _GEMMA_P = ("P_WALD", "P_LRT", "P_SCORE")
@@ -26,7 +26,6 @@ _ALLELES = ("A1", "A2", "REF", "ALT", "ALLELE0", "ALLELE1", "ALLELE2", "EFFECT_A
 _Z = ("Z_STAT", "T_STAT", "STAT", "T", "Z")
 # A variant's own test. Other values of TEST are covariates, interactions or parts of a joint test.
 _TESTS = ("GENO_2DF", "ADD", "ADD-CONDTL", "TREND", "DOM", "DOM-CONDTL", "REC", "REC-CONDTL", "HET")
-_ABSENT = frozenset(["", ".", "NA", "#NA", "N/A", "#N/A", "NAN", "-NAN"])
 # REGENIE's --no-split has a p-value for each trait, and Pan-UKB one for each ancestry.
 _ONE_OF_SEVERAL = re.compile(r"LOG10P\.Y[0-9]+|NEGLOG10_PVAL_(?!HETEROGENEITY).+")
 _PLACE = re.compile(r"(?:chr)?([0-9]{1,2}|X|Y|MT):([0-9]{1,10})(?:[:_].*)?", re.IGNORECASE)  # as an ID
@@ -96,7 +95,7 @@ class Report:
         def with_p(keys: list[str]) -> bool:
             return _names_variants(keys) and bool(_p_columns(keys, field))
 
-        self._rows: Rows = read_rows(path, [with_p, _names_variants])
+        self._rows: TextTable = read_rows(path, [with_p, _names_variants])
         header = self._rows.header or []
         self._keys, self._species = [key(name) for name in header], species
         self._p = _p_columns(self._keys, field)
@@ -156,7 +155,7 @@ class Report:
         """A p-value that is absent, has a decimal comma, or lies below the range of floats."""
         for at in self._p:
             logs = self._sign(at)
-            if (text := cells[at].strip()).upper() in _ABSENT:
+            if is_missing(text := cells[at].strip()):
                 continue
             try:
                 value = Decimal(text.replace(",", "."))
@@ -189,17 +188,20 @@ class Report:
 
     def hit(self, strength: float, number: int, cells: list[str]) -> Hit:
         written = (name.strip() for at in self._ids for name in cells[at].split(","))  # FinnGen lists several
-        ids = tuple(name for name in written if name.upper() not in _ABSENT)
+        ids = tuple(name for name in written if not is_missing(name))
         alleles = {a for at in self._alleles for a in cells[at].strip().upper().split(",")}
-        return Hit(strength, ids, self._position(number, cells, ids), tuple(alleles - _ABSENT - {"0"}))
+        return Hit(
+            strength,
+            ids,
+            self._position(number, cells, ids),
+            tuple(a for a in alleles - {"0"} if not is_missing(a)),
+        )
 
     def _position(self, number: int, cells: list[str], ids: tuple[str, ...]) -> tuple[str, int] | None:
         if len(self._site) < 2:
             place = next(filter(None, map(_PLACE.fullmatch, ids)), None)
             return place and (self._species.name(place[1]), int(place[2]))
-        if (
-            text := cells[self._site[1]].strip()
-        ).upper() in _ABSENT or text == "UR":  # SAIGE's pooled rare ones
+        if is_missing(text := cells[self._site[1]].strip()) or text == "UR":  # SAIGE's pooled rare ones
             return None
         if (base_pair := position(text)) is None:
             raise InputError(

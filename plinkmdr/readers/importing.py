@@ -1,4 +1,4 @@
-"""From whichever genotype input the options name to a store."""
+"""From whichever genotype input is named to blocks of calls."""
 
 import logging
 from collections import Counter
@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from plinkmdr.errors import InputError, NoSamplesError, NoVariantsError, UsageError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, NoSamplesError, NoVariantsError, UsageError
+from plinkmdr.base.records import MISSING, Samples, Sites
+from plinkmdr.base.wording import counted
 from plinkmdr.readers.fam import with_pedigree
 from plinkmdr.readers.inputs import Input, named_inputs
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Narrowing, Reading
 from plinkmdr.readers.source import (
     HALF_CALL,
     HETEROZYGOUS,
@@ -24,14 +25,10 @@ from plinkmdr.readers.source import (
     POLYPLOID,
     UNCERTAIN,
     Block,
-    GenotypeArray,
     Source,
     read_in_blocks,
 )
 from plinkmdr.readers.species import find_species
-from plinkmdr.records import MISSING, Samples, Sites
-from plinkmdr.store import write_store
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -47,49 +44,33 @@ _LOSSES = {
 }
 
 
-def import_genotypes(
-    options: Options,
-    path: str | Path,
-    *,
-    only: Sites | None = None,
-    keep: Keep | None = None,
-    array: GenotypeArray | None = None,
-) -> None:
-    """Stream the selected variants into a new store, for the people whom the mask `keep(samples)` keeps."""
-    with read_genotypes(options, only, keep, array) as source:
-        write_store(path, source.samples, source.blocks)
-
-
 @contextmanager
 def read_genotypes(
-    options: Options, only: Sites | None, keep: Keep | None, array: GenotypeArray | None
+    settings: Reading, narrowing: Narrowing, only: Sites | None = None, keep: Keep | None = None
 ) -> Iterator[Source]:
-    """What is selected of `array`, or else of the files that the options name."""
-    inputs = named_inputs(options) if array is None else []
-    selection = Selection(options, only, find_species(options, inputs))
-    if selection.species.haploid and options.hwe:
+    """The selected variants, for the people whom the mask `keep(samples)` keeps."""
+    inputs, array = named_inputs(settings), settings.array
+    selection = VariantFilter(narrowing, only, find_species(settings, inputs))
+    if selection.species.haploid and settings.needs_diploids:
         raise UsageError("--hwe cannot be used with a haploid species, which has no heterozygotes.")
     if array is not None:
         index = selection.choose(array.variants)
         blocks = read_in_blocks([(index, array.variants[index])], len(array.samples), array.read)
-        yield _narrowed(Source(array.samples, blocks), selection, keep, "the array", options.missing_genotype)
+        yield _narrowed(
+            Source(array.samples, blocks), selection, keep, "the array", settings.missing_genotype
+        )
         return
-    source = inputs[0].open(options, selection) if len(inputs) == 1 else _merged(inputs, options, selection)
+    source = inputs[0].open(settings, selection) if len(inputs) == 1 else _merged(inputs, settings, selection)
     origin = inputs[0].kind if len(inputs) == 1 else f"{len(inputs)} files"
     with closing(source):
-        if inputs[0].kind == "VCF" and (fam := options.fam or options.psam):
+        if inputs[0].kind == "VCF" and (fam := settings.fam or settings.psam):
             source = replace(source, samples=with_pedigree(source.samples, inputs[0].paths[0], fam))
         source.tell_sex(source.samples.sex)
-        yield _narrowed(source, selection, keep, origin, options.missing_genotype)
-
-
-def genotype_files(options: Options) -> list[str]:
-    """Every file that the genotype input consists of, those in a --merge-list too."""
-    return [path for each in named_inputs(options) for path in each.paths]
+        yield _narrowed(source, selection, keep, origin, settings.missing_genotype)
 
 
 def _narrowed(
-    source: Source, selection: Selection, keep: Keep | None, origin: str, unknown: str | None
+    source: Source, selection: VariantFilter, keep: Keep | None, origin: str, unknown: str | None
 ) -> Source:
     def blocks(kept: np.ndarray) -> Iterator[Block]:
         n_variants = 0
@@ -128,14 +109,14 @@ def _narrowed(
     return Source(samples[kept], blocks(kept))
 
 
-def _merged(inputs: list[Input], options: Options, selection: Selection) -> Source:
+def _merged(inputs: list[Input], settings: Reading, selection: VariantFilter) -> Source:
     """The variants of several inputs in turn, with the people as the first lists them."""
 
     def keys(samples: Samples) -> list[tuple[str, str]]:
         return list(zip(samples.fid, samples.iid, strict=True))
 
     def people(each: Input) -> Samples:
-        with closing(each.open(options, Selection(Options(), Sites(), selection.species))) as source:
+        with closing(each.open(settings, VariantFilter(Narrowing(), Sites(), selection.species))) as source:
             return source.samples
 
     samples, orders = people(inputs[0]), []
@@ -154,7 +135,7 @@ def _merged(inputs: list[Input], options: Options, selection: Selection) -> Sour
     def blocks() -> Iterator[Block]:
         for each, order in zip(inputs, orders, strict=True):
             in_order = (np.diff(order) > 0).all()
-            with closing(each.open(options, selection)) as source:
+            with closing(each.open(settings, selection)) as source:
                 source.tell_sex(sex[order.argsort()])
                 for variants, calls in source.blocks:
                     yield variants, calls if in_order else calls.take(order, axis=1)

@@ -1,24 +1,38 @@
 """Which files the genotype flags and a --merge-list name, and which reader opens them."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from plinkmdr.errors import InputError, OpenError, UsageError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, OpenError, UsageError
 from plinkmdr.readers import text
 from plinkmdr.readers.bed import open_bed
 from plinkmdr.readers.mdr_table import open_mdr_table
 from plinkmdr.readers.ped import open_ped
 from plinkmdr.readers.pgen import open_pgen
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import Source, read_in_blocks
 from plinkmdr.readers.vcf import bgen_error, open_vcf
 from plinkmdr.store import Store
 
-Kind = Literal[".bed fileset", ".pgen fileset", ".ped fileset", "VCF", "MDR table", "store"]
 
-_SUFFIXES: dict[Kind, tuple[str, ...]] = {
+def open_store(paths: Sequence[str], settings: Reading, selection: VariantFilter) -> Source:
+    store = Store(paths[0])
+    index = selection.choose(store.variants, split=True)
+    blocks = read_in_blocks([(index, store.variants[index])], len(store.samples), store.calls)
+    return Source(store.samples, blocks, store.close)
+
+
+READERS = {
+    ".bed fileset": open_bed,
+    ".pgen fileset": open_pgen,
+    ".ped fileset": open_ped,
+    "VCF": open_vcf,
+    "MDR table": open_mdr_table,
+    "store": open_store,
+}
+_SUFFIXES: dict[str, tuple[str, ...]] = {
     ".bed fileset": (".bed", ".bim", ".fam"),
     ".pgen fileset": (".pgen", ".pvar", ".psam"),
     ".ped fileset": (".ped", ".map"),
@@ -27,30 +41,14 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Input:
-    kind: Kind
+    kind: str
     paths: tuple[str, ...]
 
-    def open(self, options: Options, selection: Selection) -> Source:
-        path, *others = self.paths
-        match self.kind:
-            case ".bed fileset":
-                return open_bed(path, others[0], others[1], selection, options.bed_reader)
-            case ".pgen fileset":
-                return open_pgen(path, others[0], others[1], selection, options.hard_call_threshold)
-            case ".ped fileset":
-                return open_ped(path, others[0], selection, options.missing_genotype)
-            case "VCF":
-                return open_vcf(path, options, selection)
-            case "MDR table":
-                return open_mdr_table(path, options, selection)
-            case "store":
-                store = Store(path)
-                index = selection.choose(store.variants, split=True)
-                blocks = read_in_blocks([(index, store.variants[index])], len(store.samples), store.calls)
-                return Source(store.samples, blocks, store.close)
+    def open(self, settings: Reading, selection: VariantFilter) -> Source:
+        return READERS[self.kind](self.paths, settings, selection)
 
 
-def _fileset(kind: Kind, prefix: str, *given: str | None) -> Input:
+def _fileset(kind: str, prefix: str, *given: str | None) -> Input:
     """The files of a prefix, but for those `given` by name. One of the files may stand for the prefix."""
     suffixes = _SUFFIXES[kind]
     stem, suffix = os.path.splitext(prefix)
@@ -83,7 +81,7 @@ def _listed(path: str) -> list[Input]:
         elif os.path.isfile(name):
             inputs.append(Input("store" if name.endswith(".h5") else "VCF", (name,)))
         elif len(fields) in (2, 3) and os.path.isfile(fields[0]):
-            binary: Kind = ".pgen fileset" if fields[0].endswith(".pgen") else ".bed fileset"
+            binary = ".pgen fileset" if fields[0].endswith(".pgen") else ".bed fileset"
             inputs.append(Input(binary if len(fields) == 3 else ".ped fileset", tuple(fields)))
         else:
             raise OpenError(
@@ -95,34 +93,36 @@ def _listed(path: str) -> list[Input]:
     return inputs
 
 
-def named_inputs(options: Options) -> list[Input]:
+def named_inputs(settings: Reading) -> list[Input]:
     """As in PLINK, --merge-list adds to the input of another flag, if there is one."""
-    inputs, people = [], options.fam or options.psam
-    if options.bfile or options.bed:
-        prefix = options.bfile or str(options.bed).removesuffix(".bed")
-        inputs.append(_fileset(".bed fileset", prefix, options.bed, options.bim, people))
-    elif options.pfile:
-        inputs.append(_fileset(".pgen fileset", options.pfile, None, None, people))
-    elif options.file:
-        inputs.append(_fileset(".ped fileset", options.file))
-    elif vcf := options.vcf or options.bcf:
+    if settings.array is not None:
+        return []
+    inputs, people = [], settings.fam or settings.psam
+    if settings.bfile or settings.bed:
+        prefix = settings.bfile or str(settings.bed).removesuffix(".bed")
+        inputs.append(_fileset(".bed fileset", prefix, settings.bed, settings.bim, people))
+    elif settings.pfile:
+        inputs.append(_fileset(".pgen fileset", settings.pfile, None, None, people))
+    elif settings.file:
+        inputs.append(_fileset(".ped fileset", settings.file))
+    elif vcf := settings.vcf or settings.bcf:
         inputs.append(Input("VCF", (vcf,)))
-    elif options.mdr_file:
-        inputs.append(Input("MDR table", (options.mdr_file,)))
-    elif options.store:
-        inputs.append(Input("store", (options.store,)))
-    if options.merge_list:
-        inputs += _listed(options.merge_list)
+    elif settings.mdr_file:
+        inputs.append(Input("MDR table", (settings.mdr_file,)))
+    elif settings.store:
+        inputs.append(Input("store", (settings.store,)))
+    if settings.merge_list:
+        inputs += _listed(settings.merge_list)
     if not inputs:
         raise UsageError("No genotypes given; name them with --bfile, --vcf, --pfile or --file.")
     if people and inputs[0].kind != "VCF" and people not in inputs[0].paths:
         raise UsageError(
             f"--fam and --psam do not apply to this {inputs[0].kind}; use --pheno for the outcome."
         )
-    if options.bim and options.bim not in inputs[0].paths:
+    if settings.bim and settings.bim not in inputs[0].paths:
         raise UsageError("--bim goes with --bed or --bfile; leave it out.")
     places = [os.path.realpath(each.paths[0]) for each in inputs]
     if len(set(places)) < len(places):
         twice = max(places, key=places.count)
-        raise InputError(f"{twice} is named twice; remove it once from {options.merge_list}.")
+        raise InputError(f"{twice} is named twice; remove it once from {settings.merge_list}.")
     return inputs

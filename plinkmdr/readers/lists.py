@@ -1,19 +1,27 @@
-"""Lists of variant IDs: PLINK's set files, and --condition-list."""
+"""Lists of variant IDs: --extract, --exclude, --condition-list and PLINK's set files."""
 
 import re
 
-from plinkmdr.errors import InputError
-from plinkmdr.readers.text import read_lines
-from plinkmdr.wording import unescaped
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.wording import unescaped
+from plinkmdr.readers.text import chunks
 
 _BETWEEN_WORDS = re.compile(r'[\s,"]+')
 
 
 def read_words(path: str) -> list[str]:
     """The words of a file, without its # lines. A semicolon may be part of an ID, but not at its ends."""
-    lines = (line for line in read_lines(path) if not line.startswith("#"))
-    words = (word.strip(";") for line in lines for word in _BETWEEN_WORDS.split(line))
-    return list(map(unescaped, filter(None, words)))
+    text = re.sub("^#.*", "", "".join(chunks(path)), flags=re.MULTILINE)
+    words = filter(None, (word.strip(";") for word in _BETWEEN_WORDS.split(text)))
+    return list(map(unescaped, words) if "%" in text else words)
+
+
+def read_variant_ids(path: str) -> frozenset[str]:
+    """Every word of a file, as PLINK takes it, and every cell if the words are a spreadsheet's rows."""
+    ids: set[str] = set()
+    for chunk in chunks(path):
+        ids.update(chunk.split(), re.sub('[,;"]', " ", chunk).split())
+    return frozenset(ids.union([unescaped(name) for name in ids if "%" in name]) - {"."})
 
 
 def read_sets(path: str) -> dict[str, list[str]]:

@@ -1,77 +1,70 @@
 """Java MDR's table: a header, then a line for each person, with genotypes 0, 1 and 2 and a class."""
 
-import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING
 from plinkmdr.readers import text
 from plinkmdr.readers.fam import make_samples
-from plinkmdr.readers.rows import OUTCOME_NAME, key
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.rows import OUTCOME_NAME, key, read_rows
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import Source, make_variants, read_in_blocks
-from plinkmdr.records import MISSING
 
-_BLANKS = ("", "NA", "na", "N/A", "NaN", "nan", ".", "?", "-9")
-_CALLS = {
-    **{spelling: call for call in range(3) for spelling in (f"{call}", f"{call}.0")},
-    **dict.fromkeys((*_BLANKS, "-1"), MISSING % 256),
-}
+_CALLS = {spelling: call for call in range(3) for spelling in (f"{call}", f"{call}.0")}
 
 
-def _rows(path: str) -> Iterator[text.Row]:
-    delimiter = None
-    for number, line in text.lines(path):
-        if line.strip(" \t\n,;") and not line.startswith("# "):
-            delimiter = delimiter or next((mark for mark in "\t;," if mark in line.strip()), " ")
-            try:
-                cells = (
-                    text.split(line) if delimiter == " " else next(csv.reader([line], delimiter=delimiter))
-                )
-            except csv.Error as error:
-                raise InputError(f"Line {number} of {path} is malformed ({error}); mend it.") from error
-            yield number, [cell.strip() for cell in cells]
+def _is_blank(cell: str) -> bool:
+    return text.is_missing(cell) or cell in ("?", "-9")
 
 
-def open_mdr_table(path: str, options: Options, selection: Selection) -> Source:
-    rows = _rows(path)
-    header_line, header = next(rows, (1, []))
-    while header and not header[-1]:
-        header.pop()
-    if len(header) < 2 or not all(header) or set(header[:-1]) <= _CALLS.keys():
+def _is_header(keys: list[str]) -> bool:
+    return len(keys) > 1 and any(map(OUTCOME_NAME.fullmatch, keys))
+
+
+def _header_and_rows(path: str) -> tuple[list[str], Iterator[text.Line]]:
+    """A header that does not name the class is the line above the first genotypes."""
+    table = read_rows(path, [_is_header])
+    if table.header is None:
+        lines = (line for line in table.body if "".join(line[1][table.width - 1 : table.width]).strip())
+        table = replace(table, header=[name.strip() for name in next(lines, (0, []))[1][: table.width]])
+    if not table.header or len(table.header) < 2 or not all(table.header) or table.header[0] in _CALLS:
         raise InputError(
-            f"Line {header_line} of {path} is not the header of an MDR table; "
-            "start with a name for each variant and for the class, and give no row names."
+            f"{path} lacks the header of an MDR table; start with a name for each variant and for the class, "
+            "and give no row names."
         )
+    return table.header, table.rectangular()
+
+
+def open_mdr_table(paths: Sequence[str], settings: Reading, selection: VariantFilter) -> Source:
+    (path,) = paths
+    header, rows = _header_and_rows(path)
     status = _class_column(header, path)
     names = ["_".join(name.split()) for name in header[:status] + header[status + 1 :]]
     n = len(names)
     variants = make_variants(["0"] * n, names, [0] * n, ["B"] * n, ["A"] * n)
     index = selection.choose(variants)
     text.check_table_size(path, len(index) / n)
-    columns, calls = index.tolist(), bytearray()
+    columns, calls, known = index.tolist(), bytearray(), dict(_CALLS)
 
     def people() -> Iterator[list[str]]:
         for i, (number, cells) in enumerate(rows, 1):
-            if len(cells) < len(header) or any(cells[len(header) :]):
-                raise InputError(
-                    f"Line {number} of {path} has {len(cells)} fields, and the header on line {header_line} "
-                    f"has {len(header)}; give every line a value for each column."
-                )
-            cells.insert(n, cells.pop(status))
-            for column in (c for c in columns if cells[c] not in _CALLS):
-                raise InputError(
-                    f"Line {number} of {path} has '{cells[column]}' for {names[column]}; code genotypes 0, 1 "
-                    "and 2, with NA for missing, and leave other columns out with --exclude."
-                )
-            calls.extend([_CALLS[cells[c]] for c in columns])
-            yield [f"P{i:07}", f"P{i:07}", "0", "0", "0", "_".join(cells[n].split()) or "NA"]
+            outcome = "_".join(cells.pop(status).split()) or "NA"
+            for column in (c for c in columns if cells[c] not in known):
+                if not ((cell := cells[column].strip()) in _CALLS or _is_blank(cell) or cell == "-1"):
+                    raise InputError(
+                        f"Line {number} of {path} has '{cell}' for {names[column]}; code genotypes 0, 1 "
+                        "and 2, with NA for missing, and leave other columns out with --exclude."
+                    )
+                known[cells[column]] = _CALLS.get(cell, MISSING % 256)
+            calls.extend([known[cells[c]] for c in columns])
+            yield [f"P{i:07}", f"P{i:07}", "0", "0", "0", outcome]
 
     samples = make_samples(people(), path)
-    if not (options.one or options.case or options.multiclass or options.pheno):
+    if settings.class_is_status:
         samples = replace(samples, phenotype=_plink_status(samples.phenotype, path))
     by_variant = np.frombuffer(calls, np.int8).reshape(len(samples), len(index)).T
     chosen = [(np.arange(len(index)), variants[index])]
@@ -88,9 +81,9 @@ def _class_column(header: list[str], path: str) -> int:
 
 def _plink_status(classes: np.ndarray, path: str) -> np.ndarray:
     """Recode classes 0 and 1 as PLINK's 1 and 2. Any other outcome stays as it is written."""
-    codes = {_CALLS.get(value) for value in set(classes).difference(_BLANKS)}
+    codes = {_CALLS.get(value) for value in set(classes) if not _is_blank(value)}
     if codes == {0, 1}:
-        return np.array(["NA" if value in _BLANKS else str(_CALLS[value] + 1) for value in classes], object)
+        return np.array(["NA" if _is_blank(value) else str(_CALLS[value] + 1) for value in classes], object)
     if codes >= {0, 2} and codes <= {0, 1, 2}:
         raise InputError(
             f"{path} has both 0 and 2 among its classes; code controls and cases 0/1 or 1/2, with NA for "

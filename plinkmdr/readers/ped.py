@@ -2,32 +2,34 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
 
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Variants, block_length
 from plinkmdr.readers import text
 from plinkmdr.readers.alleles import UNCALLED, Allele, count_alleles, split_sites
 from plinkmdr.readers.bim import VariantTable
 from plinkmdr.readers.fam import is_header, make_samples
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import NO_ALLELE, Block, Source
-from plinkmdr.records import Variants, block_length
 
 MAX_ALLELES = 30_000
 _BLANKS = ("0", "NA", ".")  # R and other tools write the last two for PLINK's missing allele
 _DOUBTFUL = ("?", "N", "n", "-")  # each is a missing allele where a variant has two others
 
 
-def open_ped(ped: str, map_path: str, selection: Selection, missing: str | None) -> Source:
+def open_ped(paths: Sequence[str], settings: Reading, selection: VariantFilter) -> Source:
+    ped, map_path = paths
     table = VariantTable(map_path, alleles=False)
     indices, parts = zip(*table.chosen(selection), strict=True)
     index, variants = np.concatenate(indices), Variants.concatenate(parts)
     text.check_table_size(ped, len(index) / table.n_variants)
     columns = (6 + 2 * index[:, None] + np.arange(2)).ravel().tolist()
-    blanks = dict.fromkeys([*_BLANKS, missing or NO_ALLELE], UNCALLED)
+    blanks = dict.fromkeys([*_BLANKS, settings.missing_genotype or NO_ALLELE], UNCALLED)
     code: dict[str, int] = defaultdict(count().__next__, blanks)
     codes = array("h")
 

@@ -1,19 +1,20 @@
 """PLINK 2's fileset, through pgenlib."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING, Variants, block_length
 from plinkmdr.readers.alleles import UNCALLED, count_alleles, round_dosages, split_sites
 from plinkmdr.readers.fam import read_fam
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import UNCERTAIN, Block, Source, make_variants
 from plinkmdr.readers.text import reading
-from plinkmdr.records import MISSING, Variants, block_length
 
 
 @contextmanager
@@ -35,8 +36,9 @@ def hard_calls(reader: Any, index: np.ndarray) -> np.ndarray:
     return calls
 
 
-def open_pgen(pgen: str, pvar: str, psam: str, selection: Selection, threshold: float | None) -> Source:
-    """With no `threshold`, dosages keep the hard calls that plink2 stored beside them."""
+def open_pgen(paths: Sequence[str], settings: Reading, selection: VariantFilter) -> Source:
+    """With no threshold, dosages keep the hard calls that plink2 stored beside them."""
+    (pgen, pvar, psam), threshold = paths, settings.hard_call_threshold
     for path in pgen, pvar:
         with reading(path):
             open(path, "rb").close()

@@ -8,29 +8,29 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from unicodedata import normalize
 
-from plinkmdr.errors import InputError
-from plinkmdr.readers.text import read_lines
+from plinkmdr.base.errors import InputError
+from plinkmdr.readers.text import Line, read_lines, split
 
 HEAD = 200  # lines that decide the layout
 BLANKS = " "  # as a separator: any run of spaces and tabs
 OUTCOME_NAME = re.compile(
     r"CLASS|STATUS|OUTCOME|PHENO(1|TYPE)?|TRAIT|TARGET|DISEASE|CASE(.CONTROL)?|AFFECT(ED|ION)"
 )
+_THOUSANDS = re.compile(r"[0-9]{1,3}( [0-9]{3})+")
 _AFTER_FIRST_CELL = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*) *([,;\t]?)')
 
-Row = tuple[int, list[str]]  # a line's number and its cells
 HeaderTest = Callable[[list[str]], bool]  # is given the keys of a line's cells
 
 
 @dataclass(frozen=True)
-class Rows:
+class TextTable:
     source: str  # for messages
     header: list[str] | None
     width: int
     separator: str
-    body: Iterator[Row]  # without blank rows; a cell may still have blanks around it
+    body: Iterator[Line]  # without blank rows; a cell may still have blanks around it
 
-    def rectangular(self) -> Iterator[Row]:
+    def rectangular(self) -> Iterator[Line]:
         """The body, each row with `width` cells."""
         for number, cells in self.body:
             if len(cells) == self.width:
@@ -54,7 +54,7 @@ def key(name: str) -> str:
     return name.strip().lstrip("#").upper().replace(" ", "_")
 
 
-def read_rows(path: str, header_tests: Sequence[HeaderTest]) -> Rows:
+def read_rows(path: str, header_tests: Sequence[HeaderTest]) -> TextTable:
     """The header is the first line to pass the first test that any line passes. Lines above it are titles."""
     lines = (line if line.isascii() else normalize("NFC", line) for line in read_lines(path))
     head = list(islice(lines, HEAD))
@@ -67,14 +67,14 @@ def read_rows(path: str, header_tests: Sequence[HeaderTest]) -> Rows:
     first = list(islice(body, HEAD))
     if not headed:
         widths = Counter(len(_trimmed(cells)) for _, cells in first if not cells[0].startswith("#"))
-        return Rows(path, None, max(widths, default=0), separator, chain(first, body))
+        return TextTable(path, None, max(widths, default=0), separator, chain(first, body))
     header = [name.strip() for name in _trimmed(first.pop(0)[1])]
     if not any(test(list(map(key, header))) for test in header_tests):
         raise InputError(f"{path}, line {start + 1}: the header's quotes or separators are not the rows'.")
     row_names = all(len(cells) == len(header) + 1 and cells[-1] for _, cells in first)
     if first and row_names and separator in (BLANKS, "\t"):  # R's write.table gives them no heading
         header.insert(0, "")
-    return Rows(path, header, len(header), separator, chain(first, body))
+    return TextTable(path, header, len(header), separator, chain(first, body))
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -105,15 +105,17 @@ def _spaces_also_separate(head: list[str]) -> bool:
     by_tab = [line.split("\t") for line in lines]
     if len({len(line.split()) for line in lines}) > 1 or any('"' in line for line in lines):
         return False
+    if any(_THOUSANDS.fullmatch(cell) for cells in by_tab for cell in cells[1:]):
+        return False
     return len(set(map(len, by_tab))) > 1 or all(map(all, by_tab))
 
 
-def _split(path: str, lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
+def _split(path: str, lines: Iterable[str], separator: str, skipped: int) -> Iterator[Line]:
     number = skipped
     try:
         if separator == BLANKS:
             for number, line in enumerate(lines, skipped + 1):
-                cells = line.split() if '"' not in line else _split_quoted(line)
+                cells = split(line)
                 if "".join(cells).strip():
                     yield number, cells
         else:
@@ -125,8 +127,3 @@ def _split(path: str, lines: Iterable[str], separator: str, skipped: int) -> Ite
     except csv.Error as error:
         line_number = number + (separator != BLANKS)
         raise InputError(f"{path}, line {line_number}: {error}. Check the quotes there.") from None
-
-
-def _split_quoted(line: str) -> list[str]:
-    line = line.replace("\t", " ").strip()
-    return next(csv.reader([line], delimiter=" ", skipinitialspace=True, strict=True))

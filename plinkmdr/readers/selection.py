@@ -8,14 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from plinkmdr.errors import InputError, NoVariantsError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, NoVariantsError
+from plinkmdr.base.records import Sites, Variants
+from plinkmdr.base.wording import counted
 from plinkmdr.readers import chromosomes, text
 from plinkmdr.readers.alleles import site_ids
 from plinkmdr.readers.chromosomes import HUMAN, Species
+from plinkmdr.readers.lists import read_variant_ids
+from plinkmdr.readers.rows import read_rows
+from plinkmdr.readers.settings import Narrowing
 from plinkmdr.readers.source import MAX_POSITION, MAX_VARIANTS
-from plinkmdr.records import Sites, Variants
-from plinkmdr.wording import counted, unescaped
 
 log = logging.getLogger(__name__)
 
@@ -49,18 +51,10 @@ def _within(regions: Regions, variants: Variants) -> np.ndarray:
     return inside
 
 
-def _range_fields(line: str) -> list[str]:
-    """Split at the separator that follows the chromosome, so that 25,000 and 25 000 each stay one value."""
-    line = line.replace('"', "").strip()
-    if comma := re.match(r"[^\s,;]* *([,;])", line):
-        return [cell.strip() for cell in line.split(comma[1])]
-    return line.split("\t") if re.match(r"\S+\t[0-9]{1,3}( [0-9]{3})+\t[0-9]", line) else line.split()
-
-
 def _read_ranges(path: str, species: Species) -> Regions:
     ranges = []
-    rows = ((number, _range_fields(line)) for number, line in text.lines(path) if not line.startswith("#"))
-    for i, (number, fields) in enumerate(row for row in rows if any(row[1])):
+    lines = ((number, [cell.strip() for cell in cells]) for number, cells in read_rows(path, []).body)
+    for i, (number, fields) in enumerate(line for line in lines if not line[1][0].startswith("#")):
         if len(fields) < 3:
             raise text.wrong_width(path, (number, fields), "3 or more (chromosome, first and last position)")
         if i == 0 and fields[1][:1].isalpha() and fields[2][:1].isalpha() and "NA" not in fields[1:3]:
@@ -73,14 +67,6 @@ def _read_ranges(path: str, species: Species) -> Regions:
             )
         ranges.append((species.name(fields[0]), first, last))
     return _regions(ranges)
-
-
-def _read_ids(path: str) -> frozenset[str]:
-    """Every word of a file, as PLINK takes it, and every cell if the words are a spreadsheet's rows."""
-    ids: set[str] = set()
-    for chunk in text.chunks(path):
-        ids.update(chunk.split(), re.sub('[,;"]', " ", chunk).split())
-    return frozenset(ids.union(unescaped(name) for name in ids if "%" in name) - {"."})
 
 
 class Wanted:
@@ -148,13 +134,13 @@ class _Snps:
             raise InputError(f"--snps names {missing[0]}, which is not in the genotype file; check the ID.")
 
 
-class Selection:
+class VariantFilter:
     """The variant filters of one import. Pass the input's variants to `choose` once each, in file order.
 
     A reader may save time by leaving out variants that are not `wanted`, or that lie outside `regions`.
     """
 
-    def __init__(self, options: Options, only: Sites | None = None, species: Species = HUMAN) -> None:
+    def __init__(self, narrowing: Narrowing, only: Sites | None = None, species: Species = HUMAN) -> None:
         self.species = species
         self._chromosomes: dict[str, str] = {}  # our name for each that has been seen
         self._excluded: Wanted | None = None
@@ -162,24 +148,24 @@ class Selection:
         self.wanted: Wanted | None = None
         self.regions: Regions | None = None
         self._filters: dict[str, Callable[[Variants], np.ndarray]] = {}
-        self._snps = _Snps(options.snps, species)
-        if options.snps:
+        self._snps = _Snps(narrowing.snps, species)
+        if narrowing.snps:
             self._filters["--snps"] = self._snps
-        if options.extract:
-            self._keep_sites("--extract", Sites(_read_ids(options.extract)))
+        if narrowing.extract:
+            self._keep_sites("--extract", Sites(read_variant_ids(narrowing.extract)))
         if only is not None:
-            self._keep_sites("--apply" if options.apply else "--gwas" if options.gwas else "--set", only)
-        if options.extract_range:
-            self._keep_regions("--extract range", _read_ranges(options.extract_range, species))
-        if options.chr:
-            self._keep_regions("--chr", _regions((c, 0, MAX_POSITION) for c in species.expand(options.chr)))
-        if options.exclude:
-            self._excluded = Wanted(Sites(_read_ids(options.exclude)), species)
+            self._keep_sites(only.flag, only)
+        if narrowing.extract_range:
+            self._keep_regions("--extract range", _read_ranges(narrowing.extract_range, species))
+        if narrowing.chr:
+            self._keep_regions("--chr", _regions((c, 0, MAX_POSITION) for c in species.expand(narrowing.chr)))
+        if narrowing.exclude:
+            self._excluded = Wanted(Sites(read_variant_ids(narrowing.exclude)), species)
             self._filters["--exclude"] = self._not_excluded
-        if options.exclude_range:
-            regions = _read_ranges(options.exclude_range, species)
+        if narrowing.exclude_range:
+            regions = _read_ranges(narrowing.exclude_range, species)
             self._filters["--exclude range"] = lambda variants: ~_within(regions, variants)
-        if options.snps:  # a range needs both its ends, whether or not they pass the other filters
+        if narrowing.snps:  # a range needs both its ends, whether or not they pass the other filters
             self.wanted = self.regions = None
         self._remaining = dict.fromkeys(self._filters, 0)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plinkmdr.base.records import Samples, Variants, block_length
 from plinkmdr.readers.chromosomes import bare
-from plinkmdr.records import Samples, Variants, block_length
 
 MAX_SAMPLES = 2_000_000
 MAX_VARIANTS = 20_000_000  # after selection

@@ -5,19 +5,17 @@ import os
 import zlib
 from typing import Any
 
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
-from plinkmdr.readers.chromosomes import BY_FLAG, HUMAN, MAX_AUTOSOMES, Species, number
+from plinkmdr.base.errors import InputError
+from plinkmdr.readers.chromosomes import HUMAN, MAX_AUTOSOMES, Species, number
 from plinkmdr.readers.inputs import Input
+from plinkmdr.readers.settings import Reading
 from plinkmdr.store import Store
 
 HEADER_BYTES = 1 << 20  # PLINK 2 writes ##chrSet among a header's first lines
 
 
-def find_species(options: Options, inputs: list[Input]) -> Species:
-    counts = [count for flag, count in BY_FLAG.items() if getattr(options, flag)]
-    counts += [int(word) for word in options.chr_set[:1]]
-    species = Species.of_count(counts[0]) if counts else None
+def find_species(settings: Reading, inputs: list[Input]) -> Species:
+    species = settings.species
     for each in inputs:
         declared = _declared(each)
         if species and declared and declared != species:

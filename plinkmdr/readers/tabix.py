@@ -11,8 +11,8 @@ import os
 import struct
 from collections.abc import Callable, Iterator
 
-from plinkmdr.errors import InputError
-from plinkmdr.readers.selection import Selection
+from plinkmdr.base.errors import InputError
+from plinkmdr.readers.selection import VariantFilter
 from plinkmdr.readers.text import reading
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ def _read_index(path: str) -> dict[bytes, Bins]:
 
 def records(
     index: str,
-    selection: Selection,
+    selection: VariantFilter,
     raw: io.BufferedReader,
     read: Callable[[io.BufferedReader], Record],
     name: Callable[[bytes], str] = bytes.decode,

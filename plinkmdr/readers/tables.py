@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -13,19 +12,18 @@ from unicodedata import normalize
 
 import numpy as np
 
-from plinkmdr.errors import InputError
-from plinkmdr.readers.rows import Rows, key, read_rows
-from plinkmdr.records import Samples
-from plinkmdr.wording import unescaped
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Samples
+from plinkmdr.readers.ids import composed, match, nobody_in_common, person, rows_by_sample
+from plinkmdr.readers.rows import TextTable, key, read_rows
 
 log = logging.getLogger(__name__)
 
-Source = str | Mapping[str, Iterable[Any]]  # a path, or columns by name with IID among them
+TableSource = str | Mapping[str, Iterable[Any]]  # a path, or columns by name with IID among them
 
 _FID_NAMES = ("FID", "ID_1", "FAMID", "FAMILY", "FAMILY_ID")
 _IID_NAMES = ("IID", "ID_2", "ID", "EID", "SAMPLE", "SAMPLE_ID", "SAMPLEID", "INDIVIDUAL_ID")
 _PEDIGREE_NAMES = ("SID", "PAT", "MAT")
-_NUMERIC_ID = re.compile(r"\d+(\.\d+)?([eE]\+?\d\d?)?", re.ASCII)
 _COMMA_NUMBER = re.compile(r"\d,\d")
 _CELLS_AT_ONCE = 100_000
 
@@ -53,7 +51,7 @@ class Column:
         return f"{self.source}, {place}: {self.name} is {value[:40]!r}"
 
 
-def read_ids(source: Source, flag: str, samples: Samples, *, may_match_none: bool = False) -> np.ndarray:
+def read_ids(source: TableSource, flag: str, samples: Samples, *, may_match_none: bool = False) -> np.ndarray:
     """bool[sample]: who is in a list of FID and IID, or of IID alone. Other columns are ignored."""
     rows = _open(source, flag)
     if rows.header:
@@ -62,19 +60,21 @@ def read_ids(source: Source, flag: str, samples: Samples, *, may_match_none: boo
     else:
         pairs = [(row[0], row[1]) if "".join(row[1:2]).strip() else ("", row[0]) for _, row in rows.body]
     fid, iid = ([pair[side].strip() for pair in pairs] for side in (0, 1))
-    row_sample = _match(rows.source, fid, iid, samples)
+    row_sample = match(rows.source, fid, iid, samples)
     listed = np.zeros(len(samples), bool)
     listed[row_sample[row_sample >= 0]] = True
     if not listed.any():
         other_families = len(set(samples.iid)) == len(samples) and not set(iid).isdisjoint(samples.iid)
         if other_families or not may_match_none:
-            raise _nobody_in_common(rows.source, fid, iid, samples)
+            raise nobody_in_common(rows.source, fid, iid, samples)
         if pairs:
             log.warning("%s: nobody in %s is in the genotype data.", flag, rows.source)
     return listed
 
 
-def read_columns(source: Source, flag: str, samples: Samples, names: Sequence[str] = ()) -> Iterator[Column]:
+def read_columns(
+    source: TableSource, flag: str, samples: Samples, names: Sequence[str] = ()
+) -> Iterator[Column]:
     """The columns that `names` and their a-b ranges select, or all, in the table's order."""
 
     def choose(table: str, found: list[str]) -> list[int]:
@@ -86,7 +86,12 @@ def read_columns(source: Source, flag: str, samples: Samples, names: Sequence[st
 
 
 def read_column(
-    source: Source, flag: str, samples: Samples, which: str | int | None = None, *, usual: str | None = None
+    source: TableSource,
+    flag: str,
+    samples: Samples,
+    which: str | int | None = None,
+    *,
+    usual: str | None = None,
 ) -> Column:
     """The column of that name, or that number from 1; else the one called `usual`, or else the first."""
 
@@ -107,14 +112,14 @@ def read_column(
     return next(_read(source, flag, samples, choose))
 
 
-def _open(source: Source, flag: str) -> Rows:
+def _open(source: TableSource, flag: str) -> TextTable:
     if isinstance(source, str):
         return read_rows(source, [lambda keys: "IID" in keys, _starts_with_ids])
     header, table = [str(name) for name in source], f"The {flag} table"
     cells = [list(map(_as_cell, source[name])) for name in source]
     if "IID" not in map(key, header) or len(set(map(len, cells))) > 1:
         raise InputError(f"{table} needs columns of one length, IID among them.")
-    return Rows(table, header, len(header), "\t", ((0, list(row)) for row in zip(*cells, strict=True)))
+    return TextTable(table, header, len(header), "\t", ((0, list(row)) for row in zip(*cells, strict=True)))
 
 
 def _as_cell(value: Any) -> str:
@@ -137,7 +142,7 @@ def _id_columns(header: list[str]) -> tuple[int | None, int]:
 
 
 def _read(
-    source: Source, flag: str, samples: Samples, choose: Callable[[str, list[str]], list[int]]
+    source: TableSource, flag: str, samples: Samples, choose: Callable[[str, list[str]], list[int]]
 ) -> Iterator[Column]:
     rows = _open(source, flag)
     table, header = rows.source, rows.header
@@ -175,7 +180,7 @@ def _chosen(table: str, names: dict[int, str], choose: Callable[[str, list[str]]
     return [places[at] for at in chosen]
 
 
-def _pack(rows: Rows, wanted: Sequence[int]) -> tuple[list[int], dict[int, list[str]]]:
+def _pack(rows: TextTable, wanted: Sequence[int]) -> tuple[list[int], dict[int, list[str]]]:
     """Line numbers, and each wanted column as a few long strings: a tenth of the memory of its cells."""
     lines: list[int] = []
     packed: dict[int, list[str]] = {at: [] for at in wanted}
@@ -198,7 +203,7 @@ def _unnamed_id_columns(table: str, packed: dict[int, list[str]], samples: Sampl
     """PLINK's FID and IID, unless the first column alone finds far more people."""
     if len(packed) < 2:
         return None, 0
-    first, second, known = _unpack(packed[0]), _unpack(packed[1]), set(_composed(samples.iid))
+    first, second, known = _unpack(packed[0]), _unpack(packed[1]), set(composed(samples.iid))
     if len(packed) == 2:
         return (0, 1) if first == second or set(first) == {"0"} else (None, 0)
     if len(known) == len(samples) and len(known & set(first)) > 2 * len(known & set(second)):
@@ -229,79 +234,12 @@ def _span(table: str, found: list[str], name: str) -> range:
 def _row_of_each_sample(
     table: str, fid: list[str], iid: list[str], lines: list[int], samples: Samples
 ) -> np.ndarray:
-    row_sample = _match(table, fid, iid, samples)
-    matched = np.flatnonzero(row_sample >= 0)
-    if not matched.size:
-        raise _nobody_in_common(table, fid, iid, samples)
-    sample_row = np.full(len(samples), -1)
-    sample_row[row_sample[matched]] = matched
-    for row in matched[sample_row[row_sample[matched]] != matched][:1]:
-        place = f", on lines {lines[row]} and {lines[sample_row[row_sample[row]]]}" if lines[row] else ""
-        raise InputError(f"{table} lists {_person(fid[row], iid[row])} twice{place}. Keep one row.")
+    row_sample = match(table, fid, iid, samples)
+    if (row_sample < 0).all():
+        raise nobody_in_common(table, fid, iid, samples)
+    sample_row = rows_by_sample(row_sample, samples)
+    for row in np.flatnonzero((row_sample >= 0) & (sample_row[row_sample] < 0))[:1]:
+        again = np.flatnonzero(row_sample == row_sample[row])[-1]
+        place = f", on lines {lines[row]} and {lines[again]}" if lines[row] else ""
+        raise InputError(f"{table} lists {person(fid[row], iid[row])} twice{place}. Keep one row.")
     return sample_row
-
-
-def _match(table: str, fid: list[str], iid: list[str], samples: Samples) -> np.ndarray:
-    """int[row]: its sample or -1. FID counts unless, on one side, it says nothing that IID does not."""
-    sample_fid, sample_iid = _composed(samples.fid), _composed(samples.iid)
-    if "%" in "".join(fid + iid):  # as OUT.mdr.folds escapes them
-        known = {*sample_fid, *sample_iid}
-        fid, iid = ([name if name in known else unescaped(name) for name in names] for names in (fid, iid))
-    by_iid = dict(zip(sample_iid, range(len(samples)), strict=True))
-    no_families = _no_families(fid, iid) or _no_families(sample_fid, sample_iid)
-    if no_families and len(by_iid) == len(samples):
-        found = np.array([by_iid.get(name, -1) for name in iid], int)
-    else:
-        by_both = dict(zip(zip(sample_fid, sample_iid, strict=True), range(len(samples)), strict=True))
-        found = np.array([by_both.get(both, -1) for both in zip(fid, iid, strict=True)], int)
-        ignore_fid, copies = no_families and (found < 0).all(), Counter(sample_iid)
-        for row in np.flatnonzero(found < 0):
-            if ignore_fid or not fid[row]:
-                if copies[iid[row]] > 1:
-                    raise InputError(
-                        f"{table}: {copies[iid[row]]} people in the genotype data have the IID {iid[row]!r}. "
-                        "Give each row the FID that the genotype data have."
-                    )
-                found[row] = by_iid.get(iid[row], -1)
-    _check_respelled(table, iid, sample_iid)
-    return found
-
-
-def _composed(names: np.ndarray) -> list[str]:
-    return [name if name.isascii() else normalize("NFC", name) for name in names]
-
-
-def _no_families(fid: list[str], iid: list[str]) -> bool:
-    return all(family in (person, "0", "") for family, person in zip(fid, iid, strict=True))
-
-
-def _check_respelled(table: str, iid: list[str], sample_iid: list[str]) -> None:
-    """Spreadsheets write 007 as 7 and capitalise, and R writes 100000 as 1e+05. Nobody may be lost so."""
-
-    def plain(name: str) -> Decimal | str:
-        return Decimal(name) if _NUMERIC_ID.fullmatch(name) else name.casefold()
-
-    listed, known = set(iid), set(sample_iid)
-    strays = {plain(name): name for name in sorted(listed - known)}
-    for name in sorted(known - listed) if strays else ():
-        if plain(name) in strays:
-            raise InputError(
-                f"{table} has the ID {strays[plain(name)]!r} where the genotype data have {name!r}. "
-                "IDs are compared as text: keep their zeros and letter case."
-            )
-
-
-def _person(fid: str, iid: str) -> str:
-    return repr(f"{fid} {iid}".strip()[:60])
-
-
-def _nobody_in_common(table: str, fid: list[str], iid: list[str], samples: Samples) -> InputError:
-    if not iid:
-        return InputError(f"{table} lists nobody.")
-    theirs, ours = (
-        ", ".join(map(_person, f[:3], i[:3])) for f, i in ((fid, iid), (samples.fid, samples.iid))
-    )
-    return InputError(
-        f"{table} has no ID in common with the genotype data: it starts {theirs}, and they start {ours}. "
-        "Give it FID and IID columns that match."
-    )

@@ -1,15 +1,17 @@
 """Opening input files, and PLINK's whitespace-separated text."""
 
+import csv
 import gzip
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from plinkmdr.errors import InputError, OpenError
+from plinkmdr.base.errors import InputError, OpenError
 from plinkmdr.readers.source import MAX_LINE, MAX_POSITION, MAX_TABLE_BYTES
 
-Row = tuple[int, list[str]]  # a line's number and its fields
+Line = tuple[int, list[str]]  # a line's number and its fields
+_MISSING_WORDS = frozenset(["", ".", "na", "nan", "-nan", "n/a", "#n/a", "#na", "<na>", "null"])
 
 
 @contextmanager
@@ -49,17 +51,20 @@ def lines(path: str) -> Iterator[tuple[int, str]]:
 
 
 def split(line: str) -> list[str]:
-    """The fields of a line, less the quotes that R puts round them."""
+    """The fields between a line's blanks, less the quotes that R puts round them."""
     if '"' not in line:
         return line.split()
-    if (
-        line.count('"') == 2 and (bare := line.strip())[0] == bare[-1] == '"'
-    ):  # a line in one spreadsheet cell
-        return bare[1:-1].split()
-    return [f[1:-1] if len(f) > 2 and f[0] == f[-1] == '"' else f for f in line.split()]
+    line = line.replace("\t", " ").strip()
+    cells = next(csv.reader([line], delimiter=" ", skipinitialspace=True))
+    return words if len(cells) == 1 and len(words := cells[0].split()) > 2 else cells  # a line in one cell
 
 
-def rows(path: str) -> Iterator[Row]:
+def is_missing(text: str) -> bool:
+    """The words for a value that is not there, in every table."""
+    return text.lower() in _MISSING_WORDS
+
+
+def rows(path: str) -> Iterator[Line]:
     """The lines that are not blank."""
     return ((number, fields) for number, line in lines(path) if (fields := split(line)))
 
@@ -75,7 +80,7 @@ def check_table_size(path: str, share_selected: float) -> None:
         )
 
 
-def wrong_width(path: str, row: Row, expected: str) -> InputError:
+def wrong_width(path: str, row: Line, expected: str) -> InputError:
     return InputError(
         f"Line {row[0]} of {path} has {len(row[1])} fields, where {expected} are expected; "
         "separate fields with tabs or spaces, and leave none empty."

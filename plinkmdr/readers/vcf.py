@@ -7,19 +7,19 @@ selected and checked here, and cyvcf2 is shown only the genotypes of the selecte
 import codecs
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from plinkmdr.errors import InputError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError
 from plinkmdr.readers import tabix
 from plinkmdr.readers.bcf import open_bcf
 from plinkmdr.readers.fam import vcf_samples
-from plinkmdr.readers.selection import Selection
+from plinkmdr.readers.selection import VariantFilter
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import MAX_LINE, MAX_POSITION, Block, Source
 from plinkmdr.readers.text import reading
 from plinkmdr.readers.vcf_records import Caller, parse_pieces, site_variants
@@ -28,11 +28,12 @@ BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b00030000000000000000
 BATCH_BYTES = 1 << 22
 BATCH_LINES = 1 << 13
 
-Line = tuple[int | None, bytes]  # with its number, which a jump by the index leaves unknown
+RawLine = tuple[int | None, bytes]  # with its number, which a jump by the index leaves unknown
 
 
-def open_vcf(path: str, options: Options, selection: Selection) -> Source:
+def open_vcf(paths: Sequence[str], settings: Reading, selection: VariantFilter) -> Source:
     """Open a VCF or a BCF, compressed or not, whatever its name."""
+    (path,) = paths
     with reading(path), ExitStack() as stack:
         raw = stream = stack.enter_context(open(path, "rb"))
         start = raw.peek(20)[:20]
@@ -49,12 +50,12 @@ def open_vcf(path: str, options: Options, selection: Selection) -> Source:
         if stream.peek(3)[:3] == b"BCF":
             if not raw.seekable():
                 raise InputError(f"{path} is a BCF in a pipe; pipe a VCF, or give the file.")
-            return replace(open_bcf(path, stream, seek, options, selection), close=stack.pop_all().close)
-        lines: Iterator[Line] = enumerate(iter(lambda: stream.readline(MAX_LINE), b""), 1)
-        samples = vcf_samples(_sample_names(lines, path, selection), path, options)
+            return replace(open_bcf(path, stream, seek, settings, selection), close=stack.pop_all().close)
+        lines: Iterator[RawLine] = enumerate(iter(lambda: stream.readline(MAX_LINE), b""), 1)
+        samples = vcf_samples(_sample_names(lines, path, selection), path, settings)
         if seek:
             lines = ((None, line) for line in seek(_read_line))
-        caller = Caller(path, len(samples), options)
+        caller = Caller(path, len(samples), settings)
         blocks = _blocks(lines, path, len(samples), caller, selection)
         return Source(samples, blocks, stack.pop_all().close, caller.tell_sex)
 
@@ -79,7 +80,7 @@ def _check_end(raw: io.BufferedReader, path: str) -> None:
         raise InputError(f"{path} is cut short (it lacks bgzip's end-of-file block); copy it again.")
 
 
-def _sample_names(lines: Iterator[Line], path: str, selection: Selection) -> list[str]:
+def _sample_names(lines: Iterator[RawLine], path: str, selection: VariantFilter) -> list[str]:
     for number, line in lines:
         line = line.removeprefix(codecs.BOM_UTF8).rstrip()
         if line.startswith(b"#CHROM"):
@@ -103,7 +104,7 @@ def _place(number: int | None, fields: list[bytes]) -> str:
 
 
 def _batches(
-    lines: Iterable[Line], path: str, n_samples: int
+    lines: Iterable[RawLine], path: str, n_samples: int
 ) -> Iterator[list[tuple[int | None, list[bytes]]]]:
     """Lines split into the eight site fields and the rest."""
     batch, size = [], 0
@@ -153,7 +154,7 @@ def _header(n_samples: int, fields: list[str]) -> bytes:
 
 
 def _blocks(
-    lines: Iterable[Line], path: str, n_samples: int, caller: Caller, selection: Selection
+    lines: Iterable[RawLine], path: str, n_samples: int, caller: Caller, selection: VariantFilter
 ) -> Iterator[Block]:
     header = _header(n_samples, caller.fields)
     with reading(path):

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from plinkmdr.errors import InputError, WriteError
-from plinkmdr.options import Options
+from plinkmdr.base.errors import InputError, WriteError
+from plinkmdr.base.records import MISSING, Variants
+from plinkmdr.base.wording import counted
 from plinkmdr.readers.alleles import ABSENT, Allele, count_alleles, round_dosages, split_sites
 from plinkmdr.readers.chromosomes import ON_REQUEST
+from plinkmdr.readers.settings import Reading
 from plinkmdr.readers.source import HALF_CALL, LOW_QUALITY, NO_READS, Block, make_variants
-from plinkmdr.records import MISSING, Variants
-from plinkmdr.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +54,12 @@ def site_variants(sites: list[tuple[str, int, str, str, str]]) -> Variants:
 class Caller:
     """Turns the selected records of one file into calls, and counts those that have none."""
 
-    def __init__(self, path: str, n_samples: int, options: Options) -> None:
+    def __init__(self, path: str, n_samples: int, settings: Reading) -> None:
         self._path, self._n_samples = path, n_samples
-        self._dosage, self._half_call = options.dosage, options.vcf_half_call
-        threshold = options.hard_call_threshold
+        self._dosage, self._half_call = settings.dosage, settings.vcf_half_call
+        threshold = settings.hard_call_threshold
         self._threshold = DEFAULT_HARD_CALL_THRESHOLD if threshold is None else threshold
-        least = {"DP": options.vcf_min_dp, "GQ": options.vcf_min_gq}
+        least = {"DP": settings.vcf_min_dp, "GQ": settings.vcf_min_gq}
         self._least = {field: value for field, value in least.items() if value is not None}
         self.fields = list(dict.fromkeys(filter(None, [self._dosage, "DP", *self._least])))  # beside GT
         self._male = np.zeros(n_samples, bool)

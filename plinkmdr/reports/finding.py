@@ -1,20 +1,14 @@
 """What was found, in words. The terminal, the log and the page all say it from here."""
 
 import textwrap
-from typing import Any
 
+from plinkmdr.base.records import Row
+from plinkmdr.base.wording import listed, parts
 from plinkmdr.reports.schema import Results
 from plinkmdr.reports.tables import format_briefly
-from plinkmdr.wording import parts
 
 ALPHA = 0.05
 NOTABLE_R2 = 0.1
-
-Row = dict[str, Any]
-
-
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def significant(p: float | None) -> bool:

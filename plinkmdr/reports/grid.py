@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from plinkmdr.reports.methods import kind_of
 from plinkmdr.reports.schema import Results
 
 MAX_GRID_ORDER = 4
@@ -79,30 +80,19 @@ def cell_grid(model: dict[str, Any], results: Results) -> Figure:
         (xs[tuple(levels[f] for f in across)], ys[tuple(levels[f] for f in down)])
         for levels in product(*map(range, shape))
     ]
-    shades, bars = _colours(results)
-    fills = dict(enumerate(shades.values()))
+    kind = kind_of(results)
+    bars = dict(zip(kind.bars, (INK, "white") if kind.shades else PALETTE, strict=False))
+    fills = dict(
+        enumerate([LOW, HIGH] if kind.shades else [to_rgba(colour, 0.25) for colour in bars.values()])
+    )
     for (x, y), cell_class in zip(corners, model["cell_class"], strict=True):
         drawing.box(x, y, WIDTH, HEIGHT, fills.get(cell_class, "white"), "#777777")
-    if results["outcome"] == "quantitative":
-        _draw_means(drawing, corners, model["cells"])
-    else:
+    if bars:
         _draw_counts(drawing, corners, model["cells"], bars)
-    names = {shorten(column.removeprefix("N_")): fill for column, fill in bars.items()}
-    if results["outcome"] == "binary":
-        names = {name.lower(): fill for name, fill in names.items()}
-    return drawing.finish(
-        names | ({} if results["outcome"] == "multiclass" else dict(reversed(shades.items())))
-    )
-
-
-def _colours(results: Results) -> tuple[dict[str, Any], dict[str, str]]:
-    """The shade of each class of cell, in class order, and the colour of each column's bar."""
-    if results["outcome"] == "binary":
-        return {"low risk": LOW, "high risk": HIGH}, {"CASES": INK, "CONTROLS": "white"}
-    if results["outcome"] == "quantitative":
-        return {"low": LOW, "high": HIGH}, {}
-    bars = {f"N_{name}": colour for name, colour in zip(results["class_names"], PALETTE, strict=False)}
-    return {column: to_rgba(colour, 0.25) for column, colour in bars.items()}, bars
+    else:
+        _draw_means(drawing, corners, model["cells"])
+    legend = {shorten(kind.bars[column]): fill for column, fill in bars.items()}
+    return drawing.finish(legend | dict(zip(kind.shades[::-1], (HIGH, LOW), strict=False)))
 
 
 def _starts(shape: list[int], first: float, size: float) -> dict[tuple[int, ...], float]:

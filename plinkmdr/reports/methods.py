@@ -1,9 +1,12 @@
 """A paragraph for a paper's methods, which says what this run did and nothing that it did not."""
 
+from plinkmdr.base.wording import counted, listed
 from plinkmdr.cohort.candidates import GWAS_LD_R2
-from plinkmdr.reports.finding import listed
+from plinkmdr.design.samplings import sampling_for
+from plinkmdr.engine.statistics import STATISTICS
+from plinkmdr.outcomes import outcome_named
+from plinkmdr.outcomes.base import Outcome
 from plinkmdr.reports.schema import Results
-from plinkmdr.wording import counted
 
 MISSING_CALLS = {
     "skip": "Each model was judged on the rows with calls at all its factors.",
@@ -16,21 +19,18 @@ def count(number: int, noun: str) -> str:
     return counted(number, noun, ",")
 
 
+def kind_of(results: Results) -> Outcome:
+    return outcome_named(results["outcome"], results["class_names"])
+
+
 def sample(results: Results) -> str:
     """Who was analysed, as "340 cases and 1,238 controls"."""
-    study, options = results["study"], results["options"]
-    if results["outcome"] == "quantitative":
-        return f"{study['rows']:,} people"
-    if results["outcome"] == "multiclass":
-        return f"{study['rows']:,} people in {len(results['class_names'])} classes"
-    controls, cases = study["class_rows"]
-    if _paired(options):
-        return count(cases, "pair")
-    return f"{count(cases, 'case')} and {count(controls, 'control')}"
+    return sampling_for(results["options"]).sample(kind_of(results), results["study"])
 
 
 def methods(results: Results) -> str:
     study, options, models = results["study"], results["options"], results["models"]
+    statistic = STATISTICS[sampling_for(options).statistic(kind_of(results))]
     factors = count(study["variants"], "variant")
     if study["exposures"]:
         factors += f" and {count(len(study['exposures']), 'exposure')} ({', '.join(study['exposures'])})"
@@ -43,7 +43,7 @@ def methods(results: Results) -> str:
         f"We searched {count(sum(model['searched'] for model in models), 'model')} of order {orders}"
         + (f", each holding {listed(study['forced'])}" if study["forced"] else "")
         + (", as the given variant sets allowed" if options["set"] else "")
-        + f", and ranked them by {_fitness(results)}.",
+        + f", and ranked them by {statistic.words(results)}.",
         options["resample"] and f"The classes were evened out by {options['resample']}-sampling.",
         options["threshold"]
         and f"A cell was high risk at {options['threshold']:g} or more cases per control.",
@@ -78,38 +78,6 @@ def _candidates(options: dict) -> str | None:
     return f"The variants were the strongest hits of a GWAS{limit}{f', {thinned}' if thinned else ''}."
 
 
-def _replicate(results: Results) -> str:
-    study, options = results["study"], results["options"]
-    if _paired(options):
-        return "swapping the affected and unaffected sides of whole families"
-    if results["outcome"] == "quantitative":
-        return "permuting residuals"
-    if study["covariates"] or study["interaction"]:
-        return "a parametric bootstrap of the regression"
-    group = " within sets" if options["matched"] else " within clusters" if options["within"] else ""
-    return f"shuffling the outcome{group}"
-
-
-def _paired(options: dict) -> bool:
-    return bool(options["trios"] or options["sib_pairs"] or options["pdt"])
-
-
-def _fitness(results: Results) -> str:
-    study, options = results["study"], results["options"]
-    if options["pdt"]:
-        return "the MDR-PDT statistic"
-    if results["outcome"] == "multiclass":
-        return "mean recall over the classes"
-    if (
-        results["outcome"] == "quantitative"
-        or study["covariates"]
-        or study["interaction"]
-        or options["within"]
-    ):
-        return "accuracy, with each row weighted by its residual (generalised MDR)"
-    return "balanced accuracy" if options["fitness"] == "balanced" else "accuracy"
-
-
 def _selection_and_tests(results: Results) -> list[str]:
     study, options = results["study"], results["options"]
     by_maxt = study["interaction"] or not study["folds"]
@@ -126,9 +94,11 @@ def _selection_and_tests(results: Results) -> list[str]:
         )
     if not study["replicates"]:
         return [*sentences, "No permutation test was run."]
+    kind = kind_of(results)
+    regressed = kind.regressed or study["covariates"] or study["interaction"]
     sentences.append(
         f"The whole search was repeated on {count(study['replicates'], 'null replicate')}, made by "
-        + _replicate(results)
+        + (kind.regressed_replicate if regressed else sampling_for(options).replicate(options))
         + (", with Besag-Clifford stopping" if options["perm"] else "")
         + f" (seed {options['seed']})."
     )

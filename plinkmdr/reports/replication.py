@@ -1,23 +1,17 @@
 """The reports of --apply, and its finding in words."""
 
-import logging
-import textwrap
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from plinkmdr import files
+from plinkmdr.base.records import Row, table_of
+from plinkmdr.base.wording import listed, parts
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design
 from plinkmdr.engine.record import UNCLASSIFIED
-from plinkmdr.reports.finding import Row, listed, significant, unconfirmed_term
-from plinkmdr.reports.outputs import APPLY_REPORTS
-from plinkmdr.reports.tables import format_table, format_value
-from plinkmdr.wording import parts
-
-logger = logging.getLogger(__name__)
+from plinkmdr.reports.finding import significant, unconfirmed_term
+from plinkmdr.reports.tables import format_value
 
 
 @dataclass(frozen=True)
@@ -30,7 +24,7 @@ def risk_table(everyone: Cohort, classes: dict[int, np.ndarray]) -> dict[str, li
     """Covariates of 1, 0 or NA, from each order's class for each person. The first class has no column."""
     table = {"FID": everyone.samples.fid.tolist(), "IID": everyone.samples.iid.tolist()}
     for order, person_class in classes.items():
-        names = [f"CLASS{order}_{name}" for name in everyone.class_names[1:]] or [f"RISK{order}"]
+        names = [f"CLASS{order}_{name}" for name in everyone.kind.class_names[1:]] or [f"RISK{order}"]
         for number, name in enumerate(names, 1):
             table[name] = [None if k == UNCLASSIFIED else int(k == number) for k in person_class.tolist()]
     return table
@@ -50,10 +44,7 @@ def make_replication(
 
     `lacking` names what the search was adjusted for, and this test is not.
     """
-    tables = {
-        name: {column: [row[column] for row in rows] for column in rows[0]}
-        for name, rows in (("apply", models), ("cells", cells), ("snps", snps))
-    }
+    tables = {"apply": table_of(models), "cells": table_of(cells), "snps": table_of(snps)}
     finding = [_finding(row, design, fresh, shared) for row in models]
     if fresh and shared:
         finding.append(
@@ -69,18 +60,6 @@ def make_replication(
             f"No p-value is corrected for trying {len(models)} models: judge by one, chosen beforehand."
         )
     return Replication(tables | {"risk": risk}, finding)
-
-
-def write_replication(out: str, replication: Replication) -> None:
-    """Write all four reports or none, and log the finding."""
-    tables = zip(APPLY_REPORTS, replication.tables.values(), strict=True)
-    texts = {out + end: format_table(table) for end, table in tables}
-    files.write_texts(texts, replacing=texts)
-    statuses = Counter(replication.tables["snps"]["STATUS"])
-    logger.info("--apply: factors matched: %s.", ", ".join(f"{n} {status}" for status, n in statuses.items()))
-    for paragraph in replication.finding:
-        logger.info("\n%s", textwrap.fill(paragraph, 79, break_long_words=False, break_on_hyphens=False))
-    logger.info("\nReports written to %s.mdr.apply + .cells + .snps + .risk.", out)
 
 
 def _finding(row: Row, design: Design, fresh: bool, shared: int) -> str:

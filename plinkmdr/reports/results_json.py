@@ -1,84 +1,58 @@
 """OUT.mdr.json: all that the page and --apply need. It gets sent to others, so it holds nobody's data."""
 
-import hashlib
 import json
-import math
 import platform
 import sys
 from collections import Counter
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from plinkmdr import __version__
+from plinkmdr.base.records import Row, rows_of
+from plinkmdr.design.record import data_digest
 from plinkmdr.inference.entropy import entropies
-from plinkmdr.reports.schema import FORMAT, FORMAT_VERSION, Results, without_folders
+from plinkmdr.inference.result import Result
+from plinkmdr.reports.schema import FORMAT, FORMAT_VERSION, Results
 
-if TYPE_CHECKING:
-    from plinkmdr.cohort.record import Cohort
-    from plinkmdr.design.record import Design
-    from plinkmdr.inference.result import Result
-
-SMALLEST_SHARED_MEAN = 5  # the mean of fewer rows comes too close to one person's value
 ENTROPY_FACTORS = 8  # as many as a graph can show
 LISTED_VOTES = 5
 NULL_BINS = 30
 
 
-def document(result: "Result") -> Results:
-    """The JSON's content."""
-    from plinkmdr.inference.result import rows_of
-
-    cells = rows_of(result.tables["cells"])
-    if result.cohort.kind == "quantitative":
-        spread = float(result.design.row_outcome.std())
-        cells = [cell | {"MEAN": _shared_mean(cell["MEAN"], cell["N"], spread)} for cell in cells]
+def document(result: Result, options: Row, log: list[str]) -> Results:
+    """The JSON's content. `log` has the lines that say who and what was left out."""
+    design, kind = result.design, result.design.kind
+    cells = kind.for_sharing(rows_of(result.tables["cells"]), design.row_outcome)
     libraries = [name for name in ("numpy", "numba", "scipy") if name in sys.modules]
-    results = {
+    return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "versions": {"plinkmdr": __version__, "python": platform.python_version()}
         | {name: sys.modules[name].__version__ for name in libraries},
-        "options": asdict(result.options) | {"interaction": result.design.interaction},
-        "data_digest": data_digest(result.cohort, result.design),
-        "outcome": result.cohort.kind,
-        "class_names": list(result.cohort.class_names),
+        "options": options | {"interaction": design.interaction},
+        "data_digest": data_digest(result.cohort.factor_names, design),
+        "outcome": kind.name,
+        "class_names": list(kind.class_names),
         "study": _study(result),
         "models": [_model(result, index, cells) for index in range(len(result.fits))],
         "top": rows_of(result.tables["top"]),
         "null": _null_distributions(result),
         "entropy": _entropy(result),
-        "log": result.log,
+        "log": log,
     }
-    return without_folders(results)
 
 
 def format_results(results: Results) -> str:
     return json.dumps(results, indent=1, allow_nan=False) + "\n"
 
 
-def data_digest(cohort: "Cohort", design: "Design") -> str:
-    """SHA-256 of what was analysed, whatever file it came from."""
-    digest = hashlib.sha256(json.dumps([cohort.factor_names, design.factor_levels]).encode())
-    digest.update(np.ascontiguousarray(design.calls).data)
-    for numbers in (design.row_outcome, design.row_fold, design.row_unit, design.row_stratum, design.terms):
-        digest.update(b"" if numbers is None else np.asarray(numbers, "<f8").tobytes())
-    return digest.hexdigest()
-
-
-def _shared_mean(mean: float, n: int, spread: float) -> float | None:
-    """Rounded until the cell's sum is unsure by about an SD, or nested cells would give away a value."""
-    return round(mean, round(math.log10(n / spread))) if n >= SMALLEST_SHARED_MEAN else None
-
-
-def _study(result: "Result") -> dict[str, Any]:
+def _study(result: Result) -> dict[str, Any]:
     cohort, design = result.cohort, result.design
-    classes = None if cohort.kind == "quantitative" else np.bincount(design.row_outcome.astype(int)).tolist()
     return {
         "design": design.name,
         "rows": len(design.row_outcome),
-        "class_rows": classes,
+        "class_rows": design.kind.class_rows(design.row_outcome),
         "variants": len(cohort.variants),
         "variant_status": dict(Counter(cohort.snps.get("STATUS", []))),
         "exposures": list(cohort.exposures),
@@ -90,7 +64,7 @@ def _study(result: "Result") -> dict[str, Any]:
     }
 
 
-def _model(result: "Result", index: int, cells: list[dict[str, Any]]) -> dict[str, Any]:
+def _model(result: Result, index: int, cells: list[dict[str, Any]]) -> dict[str, Any]:
     fit, row, cv = result.fits[index], result.best[index], result.tables["cv"]
     order = len(fit.model)
     votes = Counter(name for k, name in zip(cv["ORDER"], cv["SNPS"], strict=True) if k == order)
@@ -110,7 +84,7 @@ def _model(result: "Result", index: int, cells: list[dict[str, Any]]) -> dict[st
     }
 
 
-def _factor(result: "Result", factor: int) -> dict[str, Any]:
+def _factor(result: Result, factor: int) -> dict[str, Any]:
     cohort, variants = result.cohort, result.cohort.variants
     known = {"name": cohort.factor_names[factor], "levels": list(result.design.factor_levels[factor])}
     if factor >= len(variants):
@@ -125,7 +99,7 @@ def _factor(result: "Result", factor: int) -> dict[str, Any]:
     }
 
 
-def _null_distributions(result: "Result") -> dict[str, Any]:
+def _null_distributions(result: Result) -> dict[str, Any]:
     """Histograms of the replicates' statistics behind P and P_MAXT."""
     tests = result.tests
     if not tests.n_replicates:
@@ -145,15 +119,12 @@ def _null_distributions(result: "Result") -> dict[str, Any]:
     }
 
 
-def _entropy(result: "Result") -> dict[str, Any]:
+def _entropy(result: Result) -> dict[str, Any]:
     """Of the factors in the final model, then in the other best models, then in the top ones."""
     models = [fit.model for fit, row in zip(result.fits, result.best, strict=True) if row["FINAL"]]
     models += [fit.model for fit in result.fits]
     models += [model for scan in result.scans if scan.observed for model in scan.observed.top]
     factors = sorted(list(dict.fromkeys(factor for model in models for factor in model))[:ENTROPY_FACTORS])
-    classes = result.design.row_outcome
-    if result.cohort.kind == "quantitative":
-        median = np.median(classes)
-        classes = classes > median if classes.max() > median else classes >= median
+    classes = result.design.kind.in_classes(result.design.row_outcome)
     names = result.cohort.factor_names
-    return entropies([names[factor] for factor in factors], result.design.calls[factors], classes.astype(int))
+    return entropies([names[factor] for factor in factors], result.design.calls[factors], classes)

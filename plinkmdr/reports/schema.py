@@ -1,25 +1,24 @@
 """The one definition of OUT.mdr.json. It types what is written, and checks what is read."""
 
 import math
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 import msgspec
 
-from plinkmdr.errors import InputError, OpenError
-from plinkmdr.options import FLAGS
+from plinkmdr.base.errors import InputError, OpenError
+from plinkmdr.outcomes import OUTCOMES, outcome_named
 
 FORMAT = "plinkmdr results"
 FORMAT_VERSION = 1
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Proportion = Annotated[float, msgspec.Meta(ge=0, le=1)]
 NotEmpty = msgspec.Meta(min_length=1)
 Cell = dict[str, str | int | float | None]  # a row of OUT.mdr.cells, whose columns depend on the outcome
 
 
-class Options(TypedDict):
+class RecordedOptions(TypedDict):
     """Those that the page and --apply read. The file has every option."""
 
     mind: float | None
@@ -46,7 +45,7 @@ class Options(TypedDict):
     interaction: bool
 
 
-class Study(TypedDict):
+class StudyFacts(TypedDict):
     design: str
     rows: Count
     class_rows: list[Count] | None
@@ -72,9 +71,9 @@ class Listed(TypedDict):
     TN: Count | None
     FP: Count | None
     CVC: Count | None
-    P_MAXT: Share | None
-    P_INT: Share | None
-    P_INT_RAW: Share | None
+    P_MAXT: Proportion | None
+    P_INT: Proportion | None
+    P_INT_RAW: Proportion | None
     INT_DF: Count | None
     R2: float | None
     PDT: NotRequired[float]
@@ -91,8 +90,8 @@ class Best(Listed):
     SENS: float | None
     SPEC: float | None
     TEST_OR: float | None
-    P: Share | None
-    P_NLOCUS: Share | None
+    P: Proportion | None
+    P_NLOCUS: Proportion | None
     FINAL: Literal[0, 1]
 
 
@@ -105,10 +104,10 @@ class Factor(TypedDict):
     position: NotRequired[Count]
     a1: NotRequired[str]
     a2: NotRequired[str]
-    maf: NotRequired[Share]
+    maf: NotRequired[Proportion]
 
 
-class Model(TypedDict):
+class BestModel(TypedDict):
     order: int
     final: bool
     searched: Count
@@ -148,12 +147,12 @@ class Document(TypedDict):
     format: str
     format_version: int
     versions: dict[str, str]
-    options: Options
+    options: RecordedOptions
     data_digest: str
     outcome: str
     class_names: list[str]
-    study: Study
-    models: Annotated[list[Model], NotEmpty]
+    study: StudyFacts
+    models: Annotated[list[BestModel], NotEmpty]
     top: list[Top]
     null: dict[Literal["P", "P_MAXT"], Histogram]
     entropy: Entropy
@@ -179,22 +178,9 @@ def read_results(path: str | Path) -> Results:
         )
     try:
         _check_agreement(msgspec.convert(results, Document))
-        return without_folders(results)
-    except (msgspec.ValidationError, TypeError) as error:
+        return results
+    except msgspec.ValidationError as error:
         raise InputError(f"{path} has been altered ({error}): use the file that the search wrote.") from error
-
-
-def without_folders(results: Results) -> Results:
-    """With only the files' own names, as the file is made to be sent."""
-    options, log = dict(results["options"]), results["log"]
-    for name in (name for name, flag in FLAGS.items() if flag.value.suffixes or name == "out"):
-        if given := options.get(name):
-            paths = [given] if isinstance(given, str) else given
-            for path in paths:
-                log = [line.replace(f" {path}", f" {os.path.basename(path)}") for line in log]
-            names = list(map(os.path.basename, paths))
-            options[name] = names[0] if isinstance(given, str) else names
-    return results | {"options": options, "log": log}
 
 
 def _check_agreement(results: Document) -> None:
@@ -205,14 +191,10 @@ def _check_agreement(results: Document) -> None:
             raise msgspec.ValidationError(f"{what} do not fit the rest")
 
     study, entropy, classes = results["study"], results["entropy"], results["class_names"]
-    counts = {
-        "binary": ["CASES", "CONTROLS"],
-        "quantitative": ["N"],
-        "multiclass": [f"N_{c}" for c in classes],
-    }
     require("plinkmdr" in results["versions"], "the versions")
-    require(counts.get(results["outcome"]), "the outcome and its classes")
-    require(results["outcome"] != "binary" or len(study["class_rows"] or ()) == 2, "the counts of rows")
+    require(results["outcome"] in (kind.name for kind in OUTCOMES), "the outcome and its classes")
+    bars = outcome_named(results["outcome"], classes).bars
+    require(len(study["class_rows"] or ()) == len(bars), "the counts of rows")
     require(all(len(h["edges"]) == len(h["counts"]) + 1 for h in results["null"].values()), "the histograms")
     require(all(max(pair["factors"]) < len(entropy["factors"]) for pair in entropy["pairs"]), "the entropies")
     orders = [model["order"] for model in results["models"]]
@@ -233,6 +215,5 @@ def _check_agreement(results: Document) -> None:
         require(not study["folds"] or None not in folded, "the folds")
         for cell in cells:
             require(cell.keys() == cells[0].keys() and isinstance(cell.get("GENO"), str), "a model's cells")
-            require(all(isinstance(cell.get(name), int) for name in counts[results["outcome"]]), "the counts")
-            mean = cell.get("MEAN", "" if results["outcome"] == "quantitative" else None)
-            require(not isinstance(mean, str), "the means")
+            require(all(isinstance(cell.get(name), int) for name in bars or ["N"]), "the counts")
+            require(bars or not isinstance(cell.get("MEAN", ""), str), "the means")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plinkmdr.wording import escaped
+from plinkmdr.base.wording import escaped
 
 JOINED = ("SNPS", "GENO")  # the columns that hold several names
 _BLANK = re.compile(r"\s")

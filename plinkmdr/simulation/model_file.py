@@ -5,11 +5,11 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from plinkmdr.errors import InputError
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.machine import MAX_ORDER
 from plinkmdr.readers.rows import key, read_rows
 from plinkmdr.reports.tables import format_table
 from plinkmdr.simulation.penetrance import DiseaseModel
-from plinkmdr.values import MAX_ORDER
 
 FREQ_ROUNDING = 0.02  # how far from 1 a column of rounded frequencies may sum
 

@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from plinkmdr.errors import UsageError
-from plinkmdr.values import MAX_ORDER
+from plinkmdr.base.errors import UsageError
+from plinkmdr.base.machine import MAX_ORDER
 
 PREVALENCES = np.arange(10, 0, -1) / 20  # tried in turn when none is given; 1 - K allows what K allows
 STEPS = 300

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plinkmdr.base.errors import UsageError
+from plinkmdr.base.records import MISSING, Samples, Variants
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.errors import UsageError
-from plinkmdr.records import MISSING, Samples, Variants
 from plinkmdr.simulation.penetrance import DiseaseModel, check_maf, hardy_weinberg
 
 AUTOSOME_MB = (

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from plinkmdr.cohort import load_cohort
-from plinkmdr.options import Options
+from plinkmdr.jobs.options import Options
+from tests.planned import load_cohort
 from tests.small_study import markers, people, write_study
 
 FILTERS = {"mind": 0.1, "geno": 0.1, "hwe": 1e-6, "maf": 0.01}

@@ -3,7 +3,7 @@
     python -m tests.benchmarks.gpu [engine] [large] [command]
 
 Null data with as many controls as cases, MAF from 0.05 to 0.5, ten folds and 1,000 permutations. A rate
-counts each model under each labelling, over the median wall time of three calls of `engine.search`. So it
+counts each model under each labelling, over the median wall time of three calls of `running.search`. So it
 includes drawing the labellings, the check on the CPU and the exact scorer, but not starting CUDA.
 `large` times the command at 100,000 rows, and `command` at 2,000, where the CPU takes minutes.
 """
@@ -16,13 +16,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from plinkmdr import engine
-from plinkmdr.design import build_design
 from plinkmdr.engine.gpu import model_seconds
 from plinkmdr.engine.space import Space
-from plinkmdr.options import Options
+from plinkmdr.jobs.options import Options
 from plinkmdr.simulation.study import simulate
 from tests.command import plinkmdr, table_bytes
+from tests.planned import build_design
 
 LABELLINGS = 1001
 # rows, variants, order, share of calls missing, and the least rate in billions a second
@@ -52,7 +51,7 @@ def time_engine():
         options = Options(order=order, mperm=LABELLINGS - 1, device="cuda")
         cohort, _ = simulate(None, cases=rows // 2, controls=rows // 2, variants=variants, missing=missing)
         design = build_design(cohort, options)
-        took = median(seconds(engine.search, design, options, range(LABELLINGS)) for _ in range(3))
+        took = median(seconds(planned.scan, design, options, range(LABELLINGS)) for _ in range(3))
         work = LABELLINGS * Space(design).n_models(order)
         estimate, rate = work * model_seconds(Space(design), order, LABELLINGS), work / took / 1e9
         case = f"{rows:7} {variants:8} {order:5} {missing:7}"

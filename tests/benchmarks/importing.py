@@ -18,8 +18,8 @@ import cyvcf2
 import numpy as np
 import pgenlib  # noqa: F401 (loaded before the clock starts)
 
-from plinkmdr.options import Options
-from plinkmdr.readers import import_genotypes
+from plinkmdr.jobs.options import Options
+from tests.planned import import_genotypes
 
 SELECTION_RATIO, VCF_RATIO, PEAK_MB = 2.0, 1.5, 500
 

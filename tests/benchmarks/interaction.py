@@ -12,10 +12,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from plinkmdr.analysis import analyse
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design import build_design
-from plinkmdr.options import Options
+from plinkmdr.jobs.options import Options
+from tests.planned import analyse, build_design
 from tests.studies.interaction import genotypes, status
 
 HIGHEST_RATIO = 20

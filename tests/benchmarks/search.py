@@ -27,10 +27,13 @@ import numpy as np
 from scipy.optimize import nnls
 
 import plinkmdr
-from plinkmdr import engine
-from plinkmdr.analysis import prepare
-from plinkmdr.options import Options
+from plinkmdr.base.machine import thread_count
+from plinkmdr.engine.limits import check_limits
+from plinkmdr.jobs.options import Options
+from plinkmdr.jobs.plan import Plan
+from plinkmdr.jobs.search import prepare
 from plinkmdr.simulation.study import simulate
+from tests import planned
 from tests.writing import write_bed, write_vcf
 
 COMMAND = str(Path(sys.executable).with_name("plinkmdr"))
@@ -108,11 +111,11 @@ def case(name, data, **flags):
     flags = {**source, "order": 2, "mperm": 1000, "threads": 1, "device": "cpu", "no_html": True} | flags
     options = Options(**flags)
     start = time.perf_counter()
-    design = prepare(options)[1]
+    design = prepare(Plan(options))[1]
     reading = time.perf_counter() - start
-    estimate = engine.check_limits(design, options, 1 + options.mperm)
+    estimate = check_limits(design, Plan(options).search, 1 + options.mperm)
     few = replace(design, calls=design.calls[:12], factor_levels=design.factor_levels[:12])
-    engine.search(few, options, range(min(1 + options.mperm, 64)))  # compiles what this case needs
+    planned.scan(few, options, range(min(1 + options.mperm, 64)))  # compiles what this case needs
     work = math.comb(len(design.calls), flags["order"]) * (1 + options.mperm)
     del design, few
     command = run([sys.executable, "-c", PEAK, *words_for(flags)])
@@ -287,7 +290,7 @@ def start_up(arguments):
 
 
 def threads(arguments):
-    cores = Options().n_threads
+    cores = thread_count(None)
     draw(2500)
     flags = {"bfile": "study", "order": 2, "device": "cpu", "no_html": True}
     words = [sys.executable, "-m", "plinkmdr", *words_for(flags)[1:]]

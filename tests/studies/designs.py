@@ -16,9 +16,10 @@ from functools import partial
 
 import numpy as np
 
-from plinkmdr.analysis import analyse
-from plinkmdr.options import Options
-from plinkmdr.records import MISSING
+from plinkmdr.base.records import MISSING
+from plinkmdr.jobs.options import Options
+from plinkmdr.outcomes.classes import Classes
+from tests.planned import analyse
 from tests.populations import SINGLETON, THREE_GENERATIONS, nuclear, population, subset
 
 ALPHA = 0.05
@@ -77,7 +78,7 @@ def three_classes(rng):
     cohort = clustered(rng, 2000)
     outcome = np.where(rng.random(len(cohort.outcome)) < 0.2 + 0.3 * cohort.cluster, 2.0, cohort.outcome)
     cohort = lose_calls(rng, cohort, (outcome == 0) & (cohort.cluster == 0), 0.3)
-    return replace(cohort, outcome=outcome, kind="multiclass", class_names=("a", "b", "c"))
+    return replace(cohort, outcome=outcome, kind=Classes(("a", "b", "c")))
 
 
 def folds_by_site(rng):

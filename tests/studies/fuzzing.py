@@ -18,7 +18,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from plinkmdr.errors import PlinkMdrError
+from plinkmdr.base.errors import PlinkMdrError
 from plinkmdr.readers.fileset import bgzip
 from plinkmdr.store import write_store
 from tests.genotype_files import load, random_genotypes, tool, vcf_text, write

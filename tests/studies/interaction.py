@@ -16,15 +16,16 @@ from functools import partial
 
 import numpy as np
 
-from plinkmdr.analysis import analyse
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import MISSING
 from plinkmdr.cohort.record import Cohort
-from plinkmdr.design import build_design
-from plinkmdr.errors import InputError
 from plinkmdr.inference.replication import replicate
-from plinkmdr.options import Options
-from plinkmdr.records import MISSING
+from plinkmdr.jobs.options import Options
+from plinkmdr.outcomes.classes import Classes
+from plinkmdr.outcomes.trait import Trait
 from plinkmdr.simulation.penetrance import DiseaseModel
 from plinkmdr.simulation.study import simulate
+from tests.planned import analyse, build_design
 
 ALPHA = 0.05
 HIGHEST_SIZE, LOWEST_POWER = 0.075, 0.9
@@ -77,7 +78,7 @@ def confounded(rng, rows=500, maf=(0.05, 0.25), noise=None):
     calls = rng.binomial(2, rng.uniform(*maf, (6, 1)) * (1 + ancestry))
     effect, known = 1.5 * ancestry + 0.7 * age, {"covariates": {"ancestry": 1.0 * ancestry, "age": age}}
     if noise:
-        return Cohort.from_arrays(calls, effect + noise(rng, rows), kind="quantitative", **known)
+        return Cohort.from_arrays(calls, effect + noise(rng, rows), kind=Trait(), **known)
     return Cohort.from_arrays(calls, status(rng, effect), **known)
 
 
@@ -103,7 +104,7 @@ def skewed(rng, rows):
 
 def trait(rng, noise, effect=0.4, rows=600, variants=6, maf=(0.1, 0.5)):
     calls = genotypes(rng, variants, rows, maf)
-    return Cohort.from_arrays(calls, effect * calls[:3].sum(0) + noise(rng, rows), kind="quantitative")
+    return Cohort.from_arrays(calls, effect * calls[:3].sum(0) + noise(rng, rows), kind=Trait())
 
 
 def two_centres(rng, rows, within, spread=1.0, lost=0.0, noise=normal):
@@ -115,14 +116,14 @@ def two_centres(rng, rows, within, spread=1.0, lost=0.0, noise=normal):
     calls = rng.binomial(2, rng.uniform(0.05, 0.2, (6, 1)) * (1 + 2 * centre))
     calls[:2][(rng.random((2, rows)) < lost) & centre & (own > np.quantile(own, 0.75))] = MISSING
     known = {"cluster": 1 * centre} if within else {"covariates": {"centre": 1.0 * centre}}
-    return Cohort.from_arrays(calls, centre + own * np.where(centre, spread, 1), kind="quantitative", **known)
+    return Cohort.from_arrays(calls, centre + own * np.where(centre, spread, 1), kind=Trait(), **known)
 
 
 def exposure_spreads_trait(rng, rows=1000):
     """The exposed 15% have a higher mean, and twice the standard deviation."""
     exposed = rng.random(rows) < 0.15
     calls, values = np.vstack([genotypes(rng, 5, rows), exposed]), (1 + normal(rng, rows)) * (1 + exposed)
-    return Cohort.from_arrays(calls, values, kind="quantitative", exposures={"smoker": ("no", "yes")})
+    return Cohort.from_arrays(calls, values, kind=Trait(), exposures={"smoker": ("no", "yes")})
 
 
 def high_outcomes_lose_calls(rng, draw, share):
@@ -151,7 +152,7 @@ def three_classes(rng, effect, rows=600):
         [0 * calls[0], effect * (calls[0] + calls[1]) - 1, effect * (calls[2] - calls[0]) - 1]
     )
     outcome = (log_odds + rng.gumbel(size=log_odds.shape)).argmax(axis=0)
-    return Cohort.from_arrays(calls, outcome, kind="multiclass", class_names=("a", "b", "c"))
+    return Cohort.from_arrays(calls, outcome, kind=Classes(("a", "b", "c")))
 
 
 def families(rng, link, **size):
@@ -308,7 +309,7 @@ def frozen_labels(data_sets):
         rng = np.random.default_rng([2, number])
         cohort = main_effects(rng, variants=3)
         design = build_design(cohort, Options(interaction=True, cv=0, seed=number + 1))
-        (row,), _ = replicate(cohort, design, {(0, 1): rng.integers(2, size=9, dtype=np.int8)}, 99)
+        (row,), _ = replicate(design, {(0, 1): rng.integers(2, size=9, dtype=np.int8)}, 99)
         p.append(row["P"] or 1)
     return np.mean(np.array(p) <= ALPHA)
 

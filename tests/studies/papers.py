@@ -17,8 +17,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from plinkmdr.files import write_texts
-from plinkmdr.reports.log import quiet
+from plinkmdr.base.files import write_texts
+from plinkmdr.jobs.log import quiet
 from tests.studies.published import case_series, imbalance, permutation_strategies
 
 STUDIES = {

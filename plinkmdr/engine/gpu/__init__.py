@@ -6,12 +6,13 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from plinkmdr.base.errors import UsageError
 from plinkmdr.design.record import Design
-from plinkmdr.engine.gpu.layout import FOLDS, GROUP, SLAB, TILE, Rows, factor_levels
+from plinkmdr.engine.gpu.layout import FOLDS, GROUP, SLAB, TILE, PackedRows, factor_levels
 from plinkmdr.engine.judge import Judge
+from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Space
-from plinkmdr.errors import UsageError
-from plinkmdr.options import Options
+from plinkmdr.engine.statistics import STATISTICS
 
 if TYPE_CHECKING:
     from plinkmdr.engine.gpu.screen import GpuScreen
@@ -26,15 +27,9 @@ MIN_CAPABILITY = (8, 0)
 
 def design_obstacle(design: Design) -> str | None:
     """Why the GPU engine does not cover this design."""
-    if design.pdt:
-        return "--pdt ranks models by sums within pedigrees, which the GPU does not count"
-    if design.threshold is not None:
-        return "under --threshold a score is not the sum of the cells' sizes that the GPU adds up"
     if design.class_weight is None:
         return "the GPU counts cases and controls, and here rows have weights of their own"
-    if len(design.class_weight) > 2:
-        return "the GPU counts two classes, and this outcome has more"
-    return None
+    return STATISTICS[design.statistic].off_the_gpu
 
 
 @cache
@@ -58,7 +53,7 @@ def card_obstacle() -> str | None:
 
 def model_seconds(space: Space, order: int, labellings: int) -> float:
     """For one model under one labelling, in a batch of so many, on an H100."""
-    rows, levels = Rows(space.scoring), factor_levels(space)
+    rows, levels = PackedRows(space.scoring), factor_levels(space)
     free, n_free = levels[space.first_free :], space.n_free(order)
     if n_free == 0:
         return TABLE_SECONDS
@@ -77,18 +72,18 @@ def _refuse(obstacle: str | None) -> None:
         raise UsageError(f"--device cuda cannot be used: {obstacle}. Use --device cpu.")
 
 
-def gpu_model_seconds(space: Space, options: Options, cpu_seconds: float) -> dict[int, float] | None:
+def gpu_model_seconds(space: Space, settings: SearchSettings, cpu_seconds: float) -> dict[int, float] | None:
     """`model_seconds` for each order, or None if this run, which takes so long on the CPU, stays there."""
-    may_repay = cpu_seconds >= START_SECONDS and not options.scheduler  # each worker chooses for itself
-    if options.device == "cpu" or (options.device == "auto" and not may_repay):
+    may_repay = cpu_seconds >= START_SECONDS and not settings.scheduler  # each worker chooses for itself
+    if settings.device == "cpu" or (settings.device == "auto" and not may_repay):
         return None
-    labellings, obstacle = 1 + options.mperm, design_obstacle(space.design)
-    seconds = {order: model_seconds(space, order, labellings) for order in space.orders(options.order)}
-    if options.device == "cuda":
-        _refuse(obstacle or (None if options.scheduler else card_obstacle()))  # a cluster has its own cards
+    labellings, obstacle = 1 + settings.mperm, design_obstacle(space.design)
+    seconds = {order: model_seconds(space, order, labellings) for order in space.orders(settings.order)}
+    if settings.device == "cuda":
+        _refuse(obstacle or (None if settings.scheduler else card_obstacle()))  # a cluster has its own cards
         return seconds
     whole = labellings * sum(space.n_models(order) * each for order, each in seconds.items())
-    repays = START_SECONDS + whole * (options.share[1] - options.share[0]) < cpu_seconds
+    repays = START_SECONDS + whole * (settings.share[1] - settings.share[0]) < cpu_seconds
     return seconds if repays and not obstacle and not card_obstacle() else None
 
 

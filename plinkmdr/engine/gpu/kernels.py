@@ -234,7 +234,7 @@ def scan(
     A block's warps have neighbouring lefts, so they share their labellings and most j in the cache.
     blockIdx.y chooses which FOLDS of the folds. `bars` is int32[tile, table, 32], and the log is a
     Shortlist's; logged[0] exceeds its length if it overflowed. `grid` is choose_grid's. With `top`, the
-    caller raises the whole-data bar of labelling 0. `layout` is Rows.layout, less its last item if that is 1:
+    caller raises the whole-data bar of labelling 0. `layout` is the rows', less its last item if that is 1:
     the kernel is then compiled to weigh each cell as soon as it is counted.
     """
     lane, warp = cuda.threadIdx.x % 32, cuda.shfl_sync(-1, cuda.threadIdx.x // 32, 0)  # known to be uniform

@@ -11,8 +11,8 @@ from fractions import Fraction
 import numpy as np
 
 from plinkmdr.engine.exact import Scoring
-from plinkmdr.engine.lanes import screened_folds
 from plinkmdr.engine.space import Space
+from plinkmdr.engine.statistics import STATISTICS
 
 WORDS = 8  # in a chunk
 GROUP = 8  # factors side by side
@@ -27,11 +27,11 @@ CELL_COLUMNS = START, HEAVY, FILLED, LIGHT_ROWS = range(4)
 REACH = 2.4  # how far a warp's best score may be above its mean, in standard deviations of all rows' weight
 
 
-class Rows:
+class PackedRows:
     """Where the rows lie among the chunks. The first `whole` chunks, an even number, hold each row once."""
 
     def __init__(self, scoring: Scoring) -> None:
-        n, self.folds = scoring.n_rows, screened_folds(scoring)
+        n, self.folds = scoring.n_rows, STATISTICS["accuracy"].screened_folds(scoring)
         edges = scoring.fold_edges[: self.folds + 1].tolist()
         self.fold_chunks = -(-int(np.diff(edges).max(initial=1)) // ROWS)
         dense, spread = (2 * -(-rows // (2 * ROWS)) for rows in (n, self.folds * self.fold_chunks * ROWS))
@@ -52,7 +52,7 @@ class Rows:
         return packed.view(np.int32).reshape(*flags.shape[:-1], self.chunks, WORDS)
 
 
-def label_bits(rows: Rows, labels: np.ndarray) -> np.ndarray:
+def label_bits(rows: PackedRows, labels: np.ndarray) -> np.ndarray:
     """int32[tile, chunk, half, lane, 4], as `mma` takes them. Lane 4g + t has labellings 4g to 4g + 3."""
 
     def tile(first: int) -> np.ndarray:
@@ -68,7 +68,7 @@ def factor_levels(space: Space) -> np.ndarray:
     return np.append(space.scoring.levels, 1)[space.original]
 
 
-def level_bits(rows: Rows, space: Space) -> tuple[np.ndarray, np.ndarray]:
+def level_bits(rows: PackedRows, space: Space) -> tuple[np.ndarray, np.ndarray]:
     """int32[slab, chunk, SLAB, GROUP, WORDS] of the rows at each level, and each group's first slab.
 
     A missing call is at no level.
@@ -94,7 +94,11 @@ def choose_grid(scoring: Scoring, cases: int) -> tuple[int, int, int, int]:
     With D the weight of a model's called rows, its exact score is within drift * |D| + error of the kernel's.
     """
     n, (low, high) = scoring.n_rows, scoring.class_weight.tolist()
-    left_out = int(np.diff(scoring.fold_edges).max()) if screened_folds(scoring) < scoring.folds else 0
+    left_out = (
+        int(np.diff(scoring.fold_edges).max())
+        if STATISTICS["accuracy"].screened_folds(scoring) < scoring.folds
+        else 0
+    )
     share = Fraction(cases, n) if scoring.recentre else Fraction(-low, high - low)
     limit = (2**31 - 4 - 2 * n) // (n + left_out)
     centre, scale = share.limit_denominator(limit).as_integer_ratio()

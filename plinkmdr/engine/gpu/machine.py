@@ -8,7 +8,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from plinkmdr.jit import cached
+from plinkmdr.base.jit import cached
 
 cuda: Any = import_module("numba.cuda")  # untyped, since its annotations are those of its simulator
 intrinsic: Any = import_module("numba.cuda.extending").intrinsic

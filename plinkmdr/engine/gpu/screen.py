@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from plinkmdr.base.errors import CardError, PlinkMdrError
 from plinkmdr.engine.gpu import layout, model_seconds
 from plinkmdr.engine.gpu.kernels import scan
 from plinkmdr.engine.gpu.layout import FOLDS, SLAB, TILE, WARPS, WORDS
@@ -14,7 +15,6 @@ from plinkmdr.engine.judge import Candidates, Judge
 from plinkmdr.engine.kernels.layout import LOG_COLUMNS
 from plinkmdr.engine.shortlist import Shortlist
 from plinkmdr.engine.space import Share, Space
-from plinkmdr.errors import CardError, PlinkMdrError
 
 I_EDGE, J_EDGE = 128, 256  # of a task
 LAUNCH_SECONDS = 0.25
@@ -51,7 +51,7 @@ class GpuScreen:
 
     def __init__(self, judge: Judge, space: Space, top: int) -> None:
         self.judge, self.space, self.top = judge, space, top
-        self.rows, self.levels = layout.Rows(judge.scoring), layout.factor_levels(space)
+        self.rows, self.levels = layout.PackedRows(judge.scoring), layout.factor_levels(space)
         self.grid = layout.choose_grid(judge.scoring, int(judge.labels[0].sum()))
         planes, group_slabs = layout.level_bits(self.rows, space)
         labels = layout.label_bits(self.rows, judge.labels)

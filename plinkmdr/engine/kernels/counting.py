@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from plinkmdr.base.jit import inline, inner
 from plinkmdr.engine.kernels.layout import (
     AHEAD,
     BLOCK,
@@ -36,7 +37,6 @@ from plinkmdr.engine.kernels.simd import (
     where_less,
     zeros,
 )
-from plinkmdr.jit import inline, inner
 
 
 @inline

@@ -5,20 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from plinkmdr.base.jit import inline, inner, jit
 from plinkmdr.engine.kernels.counting import count, fill_margins, margin, start_task
-from plinkmdr.engine.kernels.layout import LANES, MULTICLASS, PDT, THRESHOLD, Factors, Lanes, Pair, Scratch
+from plinkmdr.engine.kernels.layout import LANES, Factors, Lanes, Pair, Scratch
 from plinkmdr.engine.kernels.lists import allowed, list_core, list_levels, list_size
 from plinkmdr.engine.kernels.log import check_tile
-from plinkmdr.engine.kernels.scoring import (
-    list_terms,
-    score_classes,
-    score_pdt,
-    score_stratum,
-    score_threshold,
-    set_cuts,
-)
+from plinkmdr.engine.kernels.scoring import begin, finish, place, score_stratum
 from plinkmdr.engine.kernels.simd import Pointer, pointers
-from plinkmdr.jit import inline, inner, jit
 
 
 @inner
@@ -41,16 +34,14 @@ def screen_pair(
     # Empty lists at the end are not counted, as far as `score_stratum` has the shape unrolled.
     fewest = 0 if core == 4 else core - (factors.levels[i] > factors.scored[i] and core == 9)
     spans = own.spans + pair_slot * own.slot_spans
-    if rule is not None and rule.kind == PDT:
-        list_terms(factors, rule, own.row_stratum, lanes.folds, i, j, strata * n_cells)
     for s in range(strata):
         list_core(factors, lanes, own, pair, s, pair_slot)
         lists = core
         while lists > fewest and list_size(lanes, spans + 2 * (lists - 1) * lanes.spans) == 0:
             lists -= 1
-        shape = (*factor_shape, lists)
-        if rule is not None and rule.kind == THRESHOLD:
-            set_cuts(lanes, own, rule, pair, shape, s, spans)
+        shape, at = (*factor_shape, lists), (pair, s, strata, n_cells)
+        if rule is not None:
+            begin(rule, factors, lanes, own, at, shape, spans)
         for tile in range(first, stop):
             sums = count(lanes, own, n, tile, tile == first, spans, lists)
             left, right = margin(lanes, own, i_slot, s, tile), margin(lanes, own, j_slot, s, tile)
@@ -60,14 +51,10 @@ def screen_pair(
             if rule is None:
                 score_stratum(lanes, own, sums, left, right, shape, s == 0, bound, None)
             else:
-                cells = rule.cells + (tile * strata + s if rule.kind == PDT else plane) * n_cells * size
-                score_stratum(lanes, own, sums, left, right, shape, s == 0, bound, cells)
-                if rule.kind == PDT and s == strata - 1:
-                    score_pdt(rule, cells - s * n_cells * size, strata * n_cells, lanes.folds, bound)
-                elif rule.kind == THRESHOLD:
-                    score_threshold(rule, n_cells, size, s == 0, bounds)
-                elif rule.kind == MULTICLASS and plane == lanes.planes - 1:
-                    score_classes(rule, lanes.planes, n_cells, size, bounds)
+                score_stratum(
+                    lanes, own, sums, left, right, shape, s == 0, bound, place(rule, lanes, at, tile)
+                )
+                finish(rule, lanes, at, tile, bounds)
             if s == strata - 1 and plane == lanes.planes - 1:
                 check_tile(lanes, own, tile // lanes.planes, bounds, code)
 

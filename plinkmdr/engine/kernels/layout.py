@@ -13,14 +13,13 @@ GROUP = 15  # rows that a nibble can count; so many blank rows follow each span
 AHEAD = 90  # rows by which the fetching of a long span's bits leads their counting
 PART = 255  # rows that a byte can count
 FRACTION = 24  # bits of `centre` after the binary point
-PDT_SCALE = 256  # lane units in one unit of MDR-PDT's statistic
-THRESHOLD, MULTICLASS, PDT = range(3)
 LOG_COLUMNS = LABELLING, FOLD, UPPER, LOWER, CODE = range(5)
 ENTRY = len(LOG_COLUMNS)
 
 Pair = tuple[int, int, int, int]  # i, j and their slots
 # The levels of i and j, their scored levels, and the lists to count: any after them are empty.
 Shape = tuple[int, int, int, int, int]
+Place = tuple[Pair, int, int, int]  # a pair, a stratum, the number of strata, and the scored cells of each
 Sums = tuple[Pointer, Pointer, int, int]  # a tile and fold in Scratch.held and .offsets; its scale and centre
 
 
@@ -56,26 +55,6 @@ class Lanes(NamedTuple):
     slack: int  # how far a score can be from the lanes', re-centring aside
     drift: int  # how far re-centring can move it, for each unit of weight on the model's called rows
     top: bool  # the whole-data bar of labelling 0 is the caller's to raise
-
-
-class Rule(NamedTuple):
-    """For scores other than the sum of |cell|."""
-
-    kind: int
-    cells: Any  # lane[plane or tile, stratum, cell, table]
-    least: Any  # int64[rows + 1]: under a threshold, the least weight at which so many rows are high risk
-    reach: int  # how far a fold that is not screened can move a cell from its cut
-    sizes: Any  # int64[cell, folds + 1]
-    cuts: Any  # int64[folds + 1, scored cell]
-    row_weight: Any  # int16[row]: the observed weight; this and the rest are for PDT
-    unit_edges: Any  # int64[unit + 1]
-    fold_units: Any  # int64[max(fold, 1) + 1]
-    cell_sum: Any  # int64[cell, 2], all 0: a sum, and whether it is in use
-    touched: Any  # int64[cell]
-    form: Any  # int32[cell, cell, 2], likewise
-    terms: Any  # int32[term, 3]: cell, cell, coefficient
-    term_edges: Any  # int64[fold + 2]
-    squares: Any  # lane[LANES]
 
 
 class Scratch(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from plinkmdr.base.jit import inline, inner
 from plinkmdr.engine.kernels.layout import GROUP, Factors, Lanes, Pair, Scratch
 from plinkmdr.engine.kernels.simd import Pointer, store, unknown_one, zeros
-from plinkmdr.jit import inline, inner
 
 
 @inner

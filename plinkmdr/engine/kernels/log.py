@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plinkmdr.base.jit import inline, inner
 from plinkmdr.engine.kernels.layout import (
     CODE,
     ENTRY,
@@ -15,7 +16,6 @@ from plinkmdr.engine.kernels.layout import (
     Scratch,
 )
 from plinkmdr.engine.kernels.simd import Pointer, at_least, load, lowest_bit, magnitude, store
-from plinkmdr.jit import inline, inner
 
 
 @inline

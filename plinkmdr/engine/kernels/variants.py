@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from plinkmdr.base.jit import inline, inner, jit
 from plinkmdr.engine.kernels.counting import count, margin, next_fold, start_task, training
 from plinkmdr.engine.kernels.layout import BLOCK, LANES, STEP, Factors, Lanes, Scratch, Sums
 from plinkmdr.engine.kernels.lists import allowed, list_levels, slot_list
@@ -19,7 +20,6 @@ from plinkmdr.engine.kernels.simd import (
     unknown_one,
     zeros,
 )
-from plinkmdr.jit import inline, inner, jit
 
 
 @inline

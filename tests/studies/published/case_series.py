@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from plinkmdr.analysis import analyse
-from plinkmdr.options import Options
+from plinkmdr.jobs.options import Options
 from plinkmdr.simulation.penetrance import DiseaseModel
 from plinkmdr.simulation.study import simulate
+from tests.planned import analyse
 from tests.studies.published.results import ALPHA, beside, best_models, final, markdown, percent
 
 # The paper's Table 1, as printed: rows are AA, Aa, aa; columns are BB, Bb, bb within CC, Cc, cc.

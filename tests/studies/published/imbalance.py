@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from plinkmdr.analysis import analyse
-from plinkmdr.options import Options
+from plinkmdr.jobs.options import Options
 from plinkmdr.simulation.penetrance import DiseaseModel
 from plinkmdr.simulation.study import simulate
+from tests.planned import analyse
 from tests.studies.published.results import markdown
 
 PEOPLE, VARIANTS = 400, 20

@@ -9,10 +9,10 @@ from itertools import product
 
 import numpy as np
 
-from plinkmdr.analysis import analyse
-from plinkmdr.options import Options
+from plinkmdr.jobs.options import Options
 from plinkmdr.simulation.penetrance import random_model
 from plinkmdr.simulation.study import simulate
+from tests.planned import analyse
 from tests.studies.published.results import ALPHA, beside, best_models, final, markdown, percent
 
 PREVALENCE = 0.0425

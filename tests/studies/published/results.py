@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plinkmdr.inference.result import rows_of
+from plinkmdr.base.records import rows_of
 
 ALPHA = 0.05
 KEPT = ("TRAIN_ACC", "TEST_ACC", "CVC", "P", "P_NLOCUS", "P_MAXT", "FINAL")

@@ -1,0 +1,115 @@
+"""Seeded draws that depend on the seed, the labelling and the row alone, whatever numpy's version.
+
+Draw i of labelling b is output i of a SplitMix64 generator, which starts from output b of one that
+starts from the seed's hash. So any range of labellings can be drawn without those before it.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from plinkmdr.base.jit import jit
+
+
+def stream(seed: int, use: str) -> int:
+    """A seed for one use of the user's seed, unrelated to that for any other."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {use}".encode()).digest()[:8], "little")
+
+
+def uniforms(n: int, seed: int, first: int, stop: int) -> np.ndarray:
+    """float64[labelling, row], uniform on [0, 1)."""
+    out = np.empty((stop - first, n))
+    _fill(out, np.uint64(stream(seed, "uniforms")), first)
+    return out
+
+
+def shuffled(values: np.ndarray, group: np.ndarray, seed: int, first: int, stop: int) -> np.ndarray:
+    """[labelling, row]: `values` shuffled within each group. Labelling 0 leaves them as they are."""
+    rows = np.argsort(group, kind="stable")
+    opens_group = np.diff(group[rows], prepend=-1) != 0
+    group_start = np.maximum.accumulate(np.arange(len(rows)) * opens_group)
+    out = np.tile(values, (stop - first, 1))
+    _shuffle(out, rows, group_start, np.uint64(stream(seed, "shuffles")), first)
+    return out
+
+
+def permutations(group: np.ndarray, seed: int, first: int, stop: int) -> np.ndarray:
+    """int32[labelling, row]: the row of the same group whose value `shuffled` gives each row."""
+    return shuffled(np.arange(len(group), dtype=np.int32), group, seed, first, stop)
+
+
+def uniforms_for(use: str, n: int, seed: int) -> np.ndarray:
+    """float64[n]: draws that are made once in a run."""
+    return uniforms(n, stream(seed, use), 0, 1)[0]
+
+
+class Labellings(Protocol):
+    """Picklable, safe to call from several threads, and the same whichever range a labelling is asked in."""
+
+    def draw(self, first: int, stop: int) -> np.ndarray:
+        """int16[labelling, row] for labellings first to stop - 1. Labelling 0 is the observed one."""
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """Labellings that shuffle the observed labels within groups."""
+
+    labels: np.ndarray  # int16[row]
+    group: np.ndarray  # int[row]
+    seed: int
+
+    def draw(self, first: int, stop: int) -> np.ndarray:
+        return shuffled(self.labels, self.group, self.seed, first, stop)
+
+
+@dataclass(frozen=True)
+class Swaps:
+    """Labellings that exchange the cases and controls of a whole family, or leave them, as a coin falls."""
+
+    status: np.ndarray  # int16[row]: 1 or 0
+    family: np.ndarray  # int[row] from 0
+    seed: int
+
+    def draw(self, first: int, stop: int) -> np.ndarray:
+        swapped = uniforms(int(self.family.max()) + 1, self.seed, first, stop) < 0.5
+        if first == 0:
+            swapped[:1] = False
+        return swapped.take(self.family, axis=1) ^ self.status
+
+
+@jit
+def _splitmix(state: np.uint64, i: int) -> np.uint64:
+    z = state + np.uint64(i + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@jit
+def _uniform(state: np.uint64, i: int) -> np.float64:
+    return np.int64(_splitmix(state, i) >> np.uint64(11)) * 2.0**-53
+
+
+@jit
+def _fill(out: np.ndarray, key: np.uint64, first: int) -> None:
+    for b in range(out.shape[0]):
+        state = _splitmix(key, first + b)
+        for i in range(out.shape[1]):
+            out[b, i] = _uniform(state, i)
+
+
+@jit
+def _shuffle(out: np.ndarray, rows: np.ndarray, group_start: np.ndarray, key: np.uint64, first: int) -> None:
+    """Fisher and Yates's shuffle of out[labelling, row], in place.
+
+    `rows` lists the rows group by group, and the group of rows[i] starts at rows[group_start[i]].
+    Unsigned indices spare numba's test for negative ones.
+    """
+    for b in range(1 if first == 0 else 0, out.shape[0]):
+        state = _splitmix(key, first + b)
+        for i in range(len(rows)):
+            j = group_start[i] + int(_uniform(state, i) * (i - group_start[i] + 1))
+            here, there = np.uint64(rows[i]), np.uint64(rows[np.uint64(j)])
+            out[b, here], out[b, there] = out[b, there], out[b, here]

@@ -1,0 +1,79 @@
+"""People and variants, as readers, the store and the cohort hold them: one array a field."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+Row = dict[str, Any]  # of a report table, by column
+Table = dict[str, list[Any]]  # a report table's columns, with None for NA
+
+MISSING = -1  # a missing call, in every int8 array of calls
+BLOCK_CALLS = 1 << 21
+
+
+def block_length(n_samples: int) -> int:
+    """How many variants to hold at a time when streaming."""
+    return min(1 + BLOCK_CALLS // n_samples, 1 << 14)
+
+
+@dataclass(frozen=True)
+class _Columns:
+    @property
+    def columns(self) -> list[np.ndarray]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(column[index] for column in self.columns))
+
+
+@dataclass(frozen=True)
+class Samples(_Columns):
+    """The columns of a fam file. Text is held in object arrays of str."""
+
+    fid: np.ndarray
+    iid: np.ndarray
+    father: np.ndarray  # an IID, or "0"
+    mother: np.ndarray
+    sex: np.ndarray  # int8: 1 male, 2 female, 0 unknown
+    phenotype: np.ndarray  # the text as written; "NA" where the input has none
+
+
+@dataclass(frozen=True)
+class Variants(_Columns):
+    """The columns of a bim file. A call is the number of copies of `a1`."""
+
+    chrom: np.ndarray  # without "chr"; X, Y, XY and MT go by those names, not by number
+    id: np.ndarray  # unique
+    position: np.ndarray  # int64
+    a1: np.ndarray
+    a2: np.ndarray
+
+    def site_name(self, i: int) -> str:
+        """chr:pos:ref:alt, for a variant with no ID of its own."""
+        return f"{self.chrom[i]}:{self.position[i]}:{self.a2[i]}:{self.a1[i]}"
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Variants wanted by ID, or by (chromosome, position)."""
+
+    ids: frozenset[str] = frozenset()
+    positions: frozenset[tuple[str, int]] = frozenset()
+    flag: str = "the candidates"  # what wants them, for the log
+
+
+def rows_of(table: Table) -> list[Row]:
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def table_of(rows: list[Row], columns: Iterable[str] | None = None) -> Table:
+    return {column: [row[column] for row in rows] for column in columns or rows[0]}

@@ -1,0 +1,46 @@
+"""What a design asks of a sampling."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from plinkmdr.base.records import Row
+from plinkmdr.cohort.record import Cohort
+from plinkmdr.design.folds import Folds
+from plinkmdr.design.rows import Rows
+from plinkmdr.design.settings import DesignSettings
+from plinkmdr.fitting.weights import Fields
+from plinkmdr.outcomes.base import Outcome
+
+
+class Sampling(ABC):
+    unit: ClassVar[str] = "person"  # what stays in one fold
+    units: ClassVar[str] = "people"
+    self_adjusting: ClassVar[bool] = False  # it compares like with like, so needs no covariates or clusters
+
+    @classmethod
+    @abstractmethod
+    def chosen(cls, flags: Mapping[str, Any]) -> Self | None:
+        """None unless these options choose it."""
+
+    @abstractmethod
+    def rows(self, cohort: Cohort, seed: int) -> Rows: ...
+
+    @abstractmethod
+    def weigh(self, cohort: Cohort, rows: Rows, folds: Folds, settings: DesignSettings, seed: int) -> Fields:
+        """The design's labellings and what goes with them, unless the weights are residuals."""
+
+    def statistic(self, kind: Outcome) -> str:
+        return kind.statistic
+
+    @abstractmethod
+    def title(self, kind: Outcome, rows: Rows) -> str:
+        """Design.name."""
+
+    @abstractmethod
+    def replicate(self, options: Row) -> str:
+        """Completes "null replicates, made by ...", given the JSON's options."""
+
+    def sample(self, kind: Outcome, study: Row) -> str:
+        """Who was analysed, from the JSON's study."""
+        return kind.sample(study)

@@ -1,0 +1,159 @@
+"""What the regressions share: Newton's method, bases without collinear columns, and one BLAS thread."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import chain
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from plinkmdr.base.records import MISSING
+
+# Separation sends coefficients to infinity, and their information to zero. Adding RIDGE to the information
+# keeps Newton's steps finite without moving the maximum.
+RIDGE = 1e-8
+# An eigenvalue of a Gram matrix is zero below this share of its columns' squared length.
+COLLINEAR = 1e-10
+
+Z95 = 1.959963984540054
+UNEXPLAINED = 1e-3  # the information on an effect that is separated, or that other terms explain, is less
+
+Interval = tuple[float | None, float | None, float | None]  # an estimate, and its 95% limits
+UNDEFINED: Interval = (None, None, None)
+
+_blas = cache(ThreadpoolController)
+_limit = ExitStack()
+_lock = threading.Lock()
+_users = 0
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep BLAS to one thread, so that sums round alike. The last of our threads to leave lifts the limit."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
+
+
+def span(columns: np.ndarray, zero: float) -> np.ndarray:
+    """Orthonormal columns with the same span, but for directions whose squared length is under `zero`."""
+    basis, length, _ = np.linalg.svd(columns, full_matrices=False)
+    return basis[:, length**2 > zero]
+
+
+def standard_terms(terms: np.ndarray) -> np.ndarray:
+    """Uncorrelated columns of mean 0 and variance 1 that, with an intercept, span what `terms` do."""
+    varied = terms[:, np.ptp(terms, axis=0) > 0]
+    centred = varied - varied.mean(axis=0)
+    return span(centred / np.linalg.norm(centred, axis=0), COLLINEAR**1.5) * np.sqrt(len(terms))
+
+
+def regressors(n_rows: int, terms: np.ndarray | None, calls: np.ndarray | None) -> np.ndarray:
+    """float64[term, row]: an intercept, the covariates and the main effects, of at most unit variance."""
+    covariates = () if terms is None else standard_terms(terms).T
+    main_effects = () if calls is None else chain.from_iterable(map(_main_effects, calls))
+    return np.fromiter(chain([np.ones(n_rows)], covariates, main_effects), (float, n_rows))
+
+
+def term_levels(calls: np.ndarray) -> np.ndarray:
+    """Those that get a term: all that occur, but the commonest."""
+    count = np.bincount(calls[calls != MISSING], minlength=1)
+    count[count.argmax()] = 0
+    return np.flatnonzero(count)
+
+
+def _main_effects(calls: np.ndarray) -> np.ndarray:
+    """float64[term, row]: centred, so that a missing call, at 0, takes the called rows' mean."""
+    called, at_level = calls != MISSING, calls == term_levels(calls)[:, None]
+    return (at_level - at_level.sum(axis=1, keepdims=True) / max(called.sum(), 1)) * called
+
+
+def pseudo_inverse(gram: np.ndarray, total: float) -> tuple[np.ndarray, int]:
+    """The pseudo-inverse and rank of the Gram matrix of terms of at most unit variance over `total` rows."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > COLLINEAR * total
+    return vectors[:, kept] / values[kept] @ vectors[:, kept].T, int(kept.sum())
+
+
+def information(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """float64[term, term], from x[term, row], of which it copies only a few thousand rows at a time."""
+    total = np.zeros((len(x), len(x)))
+    for first in range(0, len(weight), 4096):
+        weighted = x[:, first : first + 4096] * np.sqrt(weight[first : first + 4096])
+        total += weighted @ weighted.T
+    return total
+
+
+def expit(predictor: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-predictor))
+
+
+def fit_logistic(status: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """float64[row]: the fitted risks. The terms of x[term, row] span an intercept, and may be collinear."""
+
+    def evaluate(predictor: np.ndarray) -> tuple[float, np.ndarray]:
+        return -np.logaddexp(0, (1 - 2 * status) * predictor).sum(), expit(predictor)
+
+    def newton(risk: np.ndarray) -> tuple[np.ndarray, float]:
+        gradient = x @ (status - risk)
+        step = np.linalg.solve(information(x, risk * (1 - risk)) + RIDGE * np.eye(len(x)), gradient)
+        return step @ x, step @ gradient
+
+    odds = (status.sum() + 0.5) / (len(status) - status.sum() + 0.5)
+    return maximise(np.full(len(status), np.log(odds)), evaluate, newton)[1]
+
+
+def maximise(
+    predictor: np.ndarray,
+    evaluate: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    newton: Callable[[np.ndarray], tuple[np.ndarray, float]],
+) -> tuple[float, np.ndarray]:
+    """The highest log likelihood, and the fitted values there, by Newton's method with step halving.
+
+    `evaluate(predictor)` gives the log likelihood and fitted values. `newton(fitted)` gives the step in the
+    linear predictor, and its product with the gradient, which is twice the gain to expect.
+    """
+    likelihood, fitted = evaluate(predictor)
+    for _ in range(100):
+        step, gain = newton(fitted)
+        for _ in range(50):
+            with np.errstate(all="ignore"):  # a step that overflows is halved like any other bad one
+                new_likelihood, new_fitted = evaluate(predictor + step)
+            if new_likelihood >= likelihood - 1e-12 * abs(likelihood):
+                break
+            step = step / 2
+        else:
+            break
+        predictor, likelihood, fitted = predictor + step, new_likelihood, new_fitted
+        if gain < 1e-7:
+            break
+    return likelihood, fitted
+
+
+def interval(estimate: float, variance: float, scale: Callable[[float], float] = float) -> Interval:
+    margin = Z95 * math.sqrt(variance)
+    return scale(estimate), scale(estimate - margin), scale(estimate + margin)
+
+
+def slope(y: np.ndarray, term: np.ndarray, x: np.ndarray, weight: np.ndarray) -> tuple[float, ...]:
+    """A term's weighted slope given x[term, row], its information and the residual variance; or nothing."""
+    inverse, rank = pseudo_inverse(information(x, weight), weight.sum())
+    term, y = (values - x @ (weight * values) @ inverse @ x for values in (term, y))
+    precision, residual_df = weight @ term**2, len(term) - rank - 1
+    if precision < UNEXPLAINED or residual_df < 1:
+        return ()
+    effect = float(weight * term @ y / precision)
+    return effect, precision, np.sum((y - effect * term) ** 2) / residual_df

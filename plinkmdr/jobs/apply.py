@@ -1,0 +1,218 @@
+"""The --apply job: walk the stages with the frozen models of an earlier search."""
+
+import logging
+import textwrap
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plinkmdr.base.errors import InputError, OpenError, UsageError
+from plinkmdr.base.records import MISSING, Samples
+from plinkmdr.base.wording import joined, listed
+from plinkmdr.cohort.harmonise import (
+    PROBLEMS,
+    FrozenFactor,
+    Match,
+    harmonise,
+    load_factors,
+    match_factors,
+    match_table,
+)
+from plinkmdr.cohort.record import Cohort
+from plinkmdr.design.build import build_design
+from plinkmdr.design.missing import MISSING_EXPOSURE, MISSING_GENOTYPE
+from plinkmdr.design.samplings.base import Sampling
+from plinkmdr.fitting.uneven import Gaps, incomplete_factors
+from plinkmdr.inference.replication import replicate, row_cells, row_classes
+from plinkmdr.jobs.options import Options
+from plinkmdr.jobs.plan import Plan
+from plinkmdr.jobs.prefix import Outputs
+from plinkmdr.readers.rows import key
+from plinkmdr.readers.tables import read_ids
+from plinkmdr.reports.replication import Replication, make_replication, risk_table
+from plinkmdr.reports.schema import Results, read_results
+from plinkmdr.reports.tables import format_table
+
+logger = logging.getLogger(__name__)
+
+Frozen = dict[str, Any]  # a model, as OUT.mdr.json has it
+REPORTS = (".mdr.apply", ".mdr.apply.cells", ".mdr.apply.snps", ".mdr.apply.risk")
+
+
+def run(plan: Plan, results: Results | None = None) -> Replication:
+    """Write all four reports or none, and log the finding. `results` stands in for the flag's file."""
+    out = plan.options.out
+    with plan.claim(outputs := Outputs("--apply", [out + suffix for suffix in REPORTS])):
+        replication = apply_models(plan, results)
+        outputs.replace(dict(zip(outputs.paths, map(format_table, replication.tables.values()), strict=True)))
+        statuses = Counter(replication.tables["snps"]["STATUS"])
+        logger.info("--apply: factors matched: %s.", ", ".join(f"{n} {how}" for how, n in statuses.items()))
+        for paragraph in replication.finding:
+            logger.info("\n%s", textwrap.fill(paragraph, 79, break_long_words=False, break_on_hyphens=False))
+        logger.info("\nReports written to %s.mdr.apply + .cells + .snps + .risk.", out)
+    return replication
+
+
+def apply_models(plan: Plan, results: Results | None = None) -> Replication:
+    """Test the best model of each order in `results`, and write nothing."""
+    options, results = plan.options, results or read_results(str(plan.options.apply))
+    models = _chosen(results, options)
+    cohort, everyone = load_factors(_factors(models), plan.loading)
+    _check_outcome(results, cohort, options)
+    sampling = plan.sampling(cohort)
+    lacking = [] if sampling.self_adjusting else _lacking_adjustments(results, cohort, options)
+    matches = match_factors(_factors(models), cohort, options.same_strand)
+    match_of = {factor["name"]: match for factor, match in zip(_factors(models), matches, strict=True)}
+    snps = match_table(_factors(models), matches, cohort)
+    models = _applicable(models, match_of, options)
+    factors = _factors(models)
+    matches = [match_of[factor["name"]] for factor in factors]
+    cohort, everyone = harmonise(cohort, factors, matches), harmonise(everyone, factors, matches)
+
+    missing = _missing_geno(results, cohort, options, sampling)
+    # Models found beyond the main effects are tested so too, if they can be.
+    settings = plan.design_settings(cohort, interaction_if_valid=results["options"]["interaction"])
+    if results["options"]["interaction"] and options.interaction is None and not settings.interaction:
+        logger.info("This design cannot remove main effects, so P tests association alone.")
+    settings = replace(settings, cv=0, missing_geno="impute" if missing == "impute" else "skip")
+    design = build_design(cohort, sampling, settings)
+    levels = [tuple(factor["levels"]) for factor in factors]
+    if missing == "level":
+        design = replace(design, calls=_missing_as_level(design.calls, factors))
+        everyone = replace(everyone, calls=_missing_as_level(everyone.calls, factors))
+    design = replace(design, factor_levels=levels)
+    frozen = {
+        tuple(cohort.factor_names.index(factor["name"]) for factor in model["factors"]): np.array(
+            model["cell_class"], np.int8
+        )
+        for model in models
+    }
+    rows, cells = replicate(design, frozen, options.mperm)
+
+    table, cell_table = [], []
+    for model, row, its_cells in zip(models, rows, cells, strict=True):
+        title = {"ORDER": model["order"], "SNPS": _name(model)}
+        table.append(title | row | {"FINAL": int(model["final"])})
+        cell_table += [title | cell for cell in its_cells]
+    classes = {
+        len(model): row_classes(
+            row_cells(everyone.calls[list(model)], [len(levels[f]) for f in model]), cell_class
+        )
+        for model, cell_class in frozen.items()
+    }
+    fresh = not all(map(_same_counts, models, cells))
+    shared = _searched_ids(cohort.samples[np.unique(design.row_sample)], options)
+    return make_replication(
+        design, table, cell_table, snps, risk_table(everyone, classes), fresh, shared, lacking
+    )
+
+
+def _searched_ids(samples: Samples, options: Options) -> int:
+    """How many of these people's IDs the search lists in its OUT.mdr.folds, if that is beside the JSON."""
+    try:
+        return int(read_ids(str(options.apply).removesuffix(".json") + ".folds", "--apply", samples).sum())
+    except (OpenError, InputError):  # it is absent, or lists none of them
+        return 0
+
+
+def _same_counts(model: Frozen, cells: list[dict[str, Any]]) -> bool:
+    """Whether every cell holds what it held in the search, as it does if these are the same people."""
+    return all(
+        cell.get(column) == count
+        for cell, searched in zip(cells, model["cells"], strict=True)
+        for column, count in searched.items()
+        if column != "MEAN"
+    )
+
+
+def _name(model: Frozen) -> str:
+    return joined(factor["name"] for factor in model["factors"])
+
+
+def _factors(models: list[Frozen]) -> list[FrozenFactor]:
+    """Each once, variants first."""
+    by_name = {factor["name"]: factor for model in models for factor in model["factors"]}
+    return sorted(by_name.values(), key=lambda factor: "a1" not in factor)
+
+
+def _chosen(results: Results, options: Options) -> list[Frozen]:
+    lowest, highest = options.order
+    models = [model for model in results["models"] if lowest <= model["order"] <= highest]
+    if not models:
+        orders = ", ".join(str(model["order"]) for model in results["models"])
+        raise UsageError(f"{options.apply} has no model of that --order. Its orders are {orders}.")
+    if not any("a1" in factor for factor in _factors(models)):
+        raise UsageError(
+            f"The models chosen from {options.apply} hold only exposures. --apply needs a variant."
+        )
+    return models
+
+
+def _check_outcome(results: Results, cohort: Cohort, options: Options) -> None:
+    """High and low risk suit a status or a trait alike; classes suit only the same classes."""
+    if results["class_names"] != list(cohort.kind.class_names):
+        theirs, ours = (
+            f"the classes {', '.join(names)}" if names else "no classes"
+            for names in (results["class_names"], cohort.kind.class_names)
+        )
+        raise InputError(
+            f"The outcome of {options.apply} has {theirs}, but this one has {ours}. Give the same kind of "
+            "outcome, with --multiclass in both runs or in neither."
+        )
+
+
+def _lacking_adjustments(results: Results, cohort: Cohort, options: Options) -> list[str]:
+    """What the search allowed for and this test does not. Without --unadjusted, any is refused."""
+    given = [key(name) for name in (*cohort.adjusted_for, options.within_name) if name]
+    terms = (term for term in results["study"]["covariates"] if key(term) not in given)
+    lacking = [t.partition("=")[0] for t in terms if not any(key(t).startswith(f"{name}=") for name in given)]
+    clusters = results["options"]["within_name"]
+    if results["options"]["within"] and cohort.cluster is None and key(clusters or "") not in given:
+        lacking.append("clusters (--within)")
+    lacking = list(dict.fromkeys(lacking))
+    if lacking and not options.unadjusted:
+        raise UsageError(
+            f"The models were found with adjustment for {listed(lacking)}, without which null data can "
+            "replicate. Give them under the same names (--covar, --condition, --within), or add --unadjusted."
+        )
+    return lacking
+
+
+def _missing_geno(results: Results, cohort: Cohort, options: Options, sampling: Sampling) -> str:
+    """The search's treatment of missing calls, unless they follow the outcome here."""
+    treatment = "impute" if options.missing_geno == "impute" else results["options"]["missing_geno"]
+    if treatment == "skip" or sampling.self_adjusting or not (incomplete := incomplete_factors(cohort.calls)):
+        return treatment  # the sides of a pair or set lack the same calls
+    cluster = np.zeros(len(cohort.outcome), np.int64) if cohort.cluster is None else cohort.cluster
+    if cohort.kind.followed_by(
+        Gaps(cohort.calls, incomplete, cohort.outcome, cluster, list(cohort.covariates.values()))
+    ):
+        logger.info("Missing calls follow the outcome here, so their rows are skipped.")
+        return "skip"
+    return treatment
+
+
+def _applicable(models: list[Frozen], match_of: dict[str, Match], options: Options) -> list[Frozen]:
+    """Leave out the models that lack a factor; but the final one is what the user came for."""
+    usable = []
+    for model in models:
+        lacking = [f["name"] for f in model["factors"] if match_of[f["name"]].status in PROBLEMS]
+        if not lacking:
+            usable.append(model)
+            continue
+        problem = f"Cannot apply {_name(model)}: {lacking[0]} {PROBLEMS[match_of[lacking[0]].status]}."
+        if model["final"] or (model is models[-1] and not usable):
+            raise InputError(f"{problem} Mend that, or choose another model of {options.apply} with --order.")
+        logger.warning(problem)
+    return usable
+
+
+def _missing_as_level(calls: np.ndarray, factors: list[FrozenFactor]) -> np.ndarray:
+    """Give missing calls the level that --missing-geno level added to a factor, if it added one."""
+    last = [
+        len(f["levels"]) - 1 if f["levels"][-1] in (MISSING_GENOTYPE, MISSING_EXPOSURE) else MISSING
+        for f in factors
+    ]
+    return np.where(calls == MISSING, np.array(last, np.int8)[:, None], calls)

@@ -1,0 +1,118 @@
+"""plinkmdr merge: the reports of an analysis, from the pieces that --parallel wrote."""
+
+import contextlib
+import glob
+import itertools
+import logging
+import os
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
+
+from plinkmdr.base.errors import InputError, OpenError
+from plinkmdr.base.wording import counted
+from plinkmdr.engine import running
+from plinkmdr.jobs import saving, search
+from plinkmdr.jobs.plan import Plan
+from plinkmdr.jobs.saving import Saved
+from plinkmdr.jobs.subcommands import MergeOptions
+
+logger = logging.getLogger(__name__)
+
+
+def run(given: MergeOptions) -> search.Finished:
+    """Read the inputs that the pieces name, and write the reports."""
+    saved = read_pieces(out := given.out)
+    directory = _inputs_directory(saved[0])
+    if not os.path.samefile(directory, os.curdir):
+        out = os.path.join(os.getcwd(), out)
+    running_options: dict[str, Any] = {name: value for name, value in vars(given).items() if value} | {
+        "out": out
+    }
+    alone: dict[str, Any] = {
+        "parallel": None,
+        "scheduler": None,
+        "threads": None,
+        "device": "cpu",
+        "silent": False,
+    }
+    plan = Plan(options := replace(saved[0].options, **alone | running_options))
+    with contextlib.chdir(directory), search.claim_search(plan):
+        logger.info("Merging %s.", counted(len(saved), "piece"))
+        try:
+            cohort, design, log = search.prepare(plan)
+        except OpenError as error:
+            raise OpenError(
+                f"{error} If the inputs have moved, run piece 1 again with the new names: it keeps its work."
+            ) from error
+        if saving.fingerprint(cohort, design, options) != saved[0].fingerprint:
+            raise InputError("The input files have changed since the pieces ran: restore them, or run again.")
+        scans = running.merge(design, plan.search, [piece for file in saved for piece in file.pieces])
+        search.write_reports(finished := search.finish(plan, cohort, design, scans, log))
+        return finished
+
+
+def read_pieces(out: str) -> list[Saved]:
+    """Pieces 1 to N of one analysis, or else an InputError that names each that is wrong."""
+    saved: dict[int, Saved] = {}
+    faults: dict[int, str] = {}
+    name = re.compile(re.escape(os.path.basename(out)) + r"\.piece([1-9][0-9]*)")
+    for path in glob.glob(f"{glob.escape(out)}.piece*"):
+        if match := name.fullmatch(os.path.basename(path)):
+            try:
+                if (file := saving.read(path)).done < 1:
+                    raise InputError("unfinished")
+                saved[int(match[1])] = file
+            except InputError as error:
+                faults[int(match[1])] = str(error)
+    if not saved and not faults:
+        raise InputError(f"There are no pieces named {out}.pieceK: give the --out of the --parallel runs.")
+    if saved:
+        faults = _misfits(dict(sorted(saved.items()))) | faults
+    if faults:
+        numbers = defaultdict(list)
+        for number, fault in sorted(faults.items()):
+            numbers[fault].append(number)
+        listed = "; ".join(f"{_named(which)} {fault}" for fault, which in numbers.items())
+        raise InputError(f"Cannot merge {out}: {listed}. Run again, or remove, each such {out}.pieceK.")
+    return [saved[number] for number in sorted(saved)]
+
+
+def _misfits(saved: dict[int, Saved]) -> dict[int, str]:
+    """What is wrong with each piece, by the analysis that has the largest part of its pieces there."""
+    kinds = {
+        number: (
+            (file.options.parallel or (1, 1))[1],
+            file.fingerprint,
+            b"".join(p.weights.tobytes() for p in file.pieces),
+        )
+        for number, file in saved.items()
+    }
+    counts = Counter(kinds.values())
+    total, fingerprint, weights = max(counts, key=lambda kind: counts[kind] / kind[0])
+    faults = {number: f"missing (of {total})" for number in range(1, total + 1) if number not in saved}
+    for number, kind in kinds.items():
+        if kind[:2] != (total, fingerprint):
+            faults[number] = "from another analysis"
+        elif kind[2] != weights:
+            faults[number] = "from a machine that rounds the regression's weights differently"
+        elif saved[number].options.parallel != (number, total):
+            faults[number] = "a copy of another"
+    return faults
+
+
+def _named(numbers: list[int]) -> str:
+    """With the numbers as sbatch --array takes them."""
+    runs = ([n for _, n in run] for _, run in itertools.groupby(enumerate(numbers), lambda at: at[1] - at[0]))
+    listed = ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"pieces {listed} are" if len(numbers) > 1 else f"piece {listed} is"
+
+
+def _inputs_directory(saved: Saved) -> str:
+    """Where the pieces ran, unless the study has since been moved here."""
+
+    def inputs_in(directory: str) -> int:
+        return sum(os.path.exists(os.path.join(directory, path)) for path in saved.options.input_files)
+
+    return max(filter(os.path.isdir, [saved.directory, os.curdir]), key=inputs_in)

@@ -1,0 +1,23 @@
+"""The kinds of outcome: a file for each, and a line for each here. No other code asks which it has."""
+
+from collections.abc import Iterable
+from functools import cache, partial
+
+from plinkmdr.outcomes.base import Coding, Outcome, Phenotype
+from plinkmdr.outcomes.classes import Classes
+from plinkmdr.outcomes.status import Status
+from plinkmdr.outcomes.trait import Trait
+from plinkmdr.readers import cells
+from plinkmdr.readers.tables import Column
+
+OUTCOMES: tuple[type[Outcome], ...] = (Classes, Status, Trait)  # a column is of the first kind that reads it
+
+
+def read_phenotype(column: Column, coding: Coding) -> Phenotype:
+    numbers = cache(partial(cells.numbers, column, coding.missing))
+    return next(filter(None, (kind.read(column, numbers, coding) for kind in OUTCOMES)))
+
+
+def outcome_named(name: str, class_names: Iterable[str] = ()) -> Outcome:
+    """As OUT.mdr.json has it."""
+    return {kind.name: kind for kind in OUTCOMES}[name](tuple(class_names))

@@ -1,0 +1,98 @@
+"""A quantitative trait."""
+
+import math
+
+import numpy as np
+
+from plinkmdr.base.draws import Labellings
+from plinkmdr.base.errors import InputError
+from plinkmdr.base.records import Row, Table
+from plinkmdr.fitting.regression import UNDEFINED, Interval, interval, slope
+from plinkmdr.fitting.residuals import NullModel, linear_residuals
+from plinkmdr.fitting.top_term import InteractionTest, trait_test
+from plinkmdr.fitting.uneven import Gaps, following_trait
+from plinkmdr.outcomes.base import Coding, Numbers, Outcome, Phenotype, Total
+from plinkmdr.readers import cells
+from plinkmdr.readers.tables import Column
+
+SMALLEST_SHARED_MEAN = 5  # the mean of fewer rows comes too close to one person's value
+
+
+class Trait(Outcome):
+    name, choice, effect_columns = "quantitative", "a quantitative trait", "BETA BETA_L95 BETA_U95"
+    regressed = continuous = True
+    smallest_cell = 20  # in smaller cells, one outlier of a skewed trait passes for an interaction
+    people, regressed_replicate, summary = "people with a quantitative trait", "permuting residuals", "means"
+    cells_note = (
+        "Each cell gives its mean and its number of people; a bar runs from the overall mean to the cell's. "
+        "To hide single people's values, a small cell's mean is rounded coarsely, or withheld."
+    )
+    entropy_note = "The trait is split at its median."
+
+    @classmethod
+    def read(cls, column: Column, numbers: Numbers, coding: Coding) -> Phenotype | None:
+        if (values := numbers()) is None:
+            return None
+        cells.check_codes(column, values, coding.missing)
+        return Phenotype(cls(), values)
+
+    def as_text(self, values: np.ndarray) -> np.ndarray:
+        found = cells.number_labels(values)
+        return np.array([*found.names, "NA"], object)[found.code]
+
+    def describe(self, known: np.ndarray) -> str:
+        return f"{known.size} have a quantitative trait"
+
+    def check_varies(self, known: np.ndarray) -> None:
+        if len(np.unique(known)) == 1:
+            raise InputError(
+                f"The outcome has only one value: {self.describe(known)}. Check the phenotype column and the "
+                "filters."
+            )
+
+    def group_sizes(self, values: np.ndarray) -> dict[str, int]:
+        return {"people": len(values)}
+
+    def residuals(self, values: np.ndarray, null: NullModel) -> Labellings:
+        return linear_residuals(values, null)
+
+    def followed_by(self, gaps: Gaps) -> list[int]:
+        return following_trait(gaps)
+
+    def test_top_term(
+        self, cell: np.ndarray, values: np.ndarray, terms: np.ndarray, contrasts: np.ndarray
+    ) -> InteractionTest:
+        return trait_test(cell, values, terms, contrasts)
+
+    def effect(self, values: np.ndarray, high: np.ndarray, x: np.ndarray) -> Interval:
+        """A difference of means."""
+        found = slope(values, high, x, np.ones(len(values)))
+        return interval(found[0], found[2] / found[1]) if found else UNDEFINED
+
+    def cell_columns(self, values: np.ndarray, total: Total, cell_class: list[int]) -> Table:
+        sizes = total(np.ones(len(values), bool))
+        return {"N": sizes, "MEAN": [s / n if n else None for s, n in zip(total(values), sizes, strict=True)]}
+
+    def for_sharing(self, cells: list[Row], values: np.ndarray) -> list[Row]:
+        """Rounded until a cell's sum is unsure by about an SD, or nested cells would give away a value."""
+        spread = float(values.std())
+
+        def shared(mean: float, n: int) -> float | None:
+            return round(mean, round(math.log10(n / spread))) if n >= SMALLEST_SHARED_MEAN else None
+
+        return [cell | {"MEAN": shared(cell["MEAN"], cell["N"])} for cell in cells]
+
+    def in_classes(self, values: np.ndarray) -> np.ndarray:
+        median = np.median(values)
+        return (values > median if values.max() > median else values >= median).astype(int)
+
+    def sample(self, study: Row) -> str:
+        return f"{study['rows']:,} people"
+
+    @property
+    def bars(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def shades(self) -> tuple[str, ...]:
+        return "low", "high"

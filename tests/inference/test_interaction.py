@@ -1,0 +1,206 @@
+"""P_INT against statsmodels, with every lower term written out."""
+
+import warnings
+from itertools import combinations
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import linalg, stats
+from statsmodels.discrete.conditional_models import ConditionalLogit
+from threadpoolctl import threadpool_limits
+
+from plinkmdr.design.record import Design
+from plinkmdr.inference import interaction
+from plinkmdr.outcomes.status import Status
+from plinkmdr.outcomes.trait import Trait
+
+
+@pytest.fixture(autouse=True)
+def small_fits_are_faster_on_one_thread():
+    with threadpool_limits(1):
+        yield
+
+
+def p_int(calls, outcome, **known):
+    n = len(outcome)
+    design = Design(
+        name="",
+        kind=Trait() if (outcome % 1).any() else Status(),
+        calls=calls.astype(np.int8),
+        factor_levels=[tuple("0123"[: max(3, factor.max() + 1)]) for factor in calls],
+        row_sample=np.arange(n),
+        row_outcome=outcome.astype(float),
+        row_fold=np.zeros(n, int),
+        n_folds=0,
+        labellings=None,
+        **known,
+    )
+    return interaction.test_interactions(design, [tuple(range(len(calls)))])[0]
+
+
+def regressors(calls, covariates):
+    """Independent columns for the lower terms, and for the whole model with the lower terms first."""
+
+    def cells(factors):
+        cell = np.unique(calls[list(factors)], axis=1, return_inverse=True)[1].ravel()
+        return np.eye(cell.max() + 1)[cell]
+
+    order = len(calls)
+    lower = linalg.orth(np.hstack([covariates, *map(cells, combinations(range(order), order - 1))]), 1e-9)
+    whole = cells(range(order))
+    added, length, _ = linalg.svd(whole - lower @ (lower.T @ whole), full_matrices=False)
+    scale = np.sqrt(len(lower))
+    return lower * scale, np.hstack([lower, added[:, length > 1e-7]]) * scale
+
+
+def sample(seed, n, order, n_covariates, maf=(0.1, 0.5), missing=0.03):
+    rng = np.random.default_rng(seed)
+    calls = rng.binomial(2, rng.uniform(*maf, (order, 1)), (order, n))
+    covariates = rng.normal(size=(n, n_covariates))
+    effect = 0.4 * calls[0] + 0.4 * (calls > 0).all(axis=0) + 0.5 * covariates.sum(axis=1) - 0.5
+    calls[rng.random(calls.shape) < missing] = -1
+    return rng, calls, covariates, effect
+
+
+def check_binary(calls, status, covariates):
+    test = p_int(calls, status, terms=covariates if covariates.size else None)
+    called = (calls >= 0).all(axis=0)
+    lower, whole = regressors(calls[:, called], covariates[called])
+    df = whole.shape[1] - lower.shape[1]
+    assert test.df == df
+    if not df:
+        assert np.isnan(test.p_raw)
+        return
+    with warnings.catch_warnings(action="ignore"):  # of separation
+        null, full = (
+            sm.GLM(status[called] * 1.0, x, family=sm.families.Binomial()).fit() for x in (lower, whole)
+        )
+        score = null.score_test(exog_extra=whole[:, -df:])[0].item()
+    if np.isnan(score):  # statsmodels cannot invert the information of a separated fit
+        weighted = whole * np.sqrt(null.mu * (1 - null.mu))[:, None]
+        score = np.sum((weighted @ linalg.lstsq(weighted, null.resid_pearson, cond=1e-6)[0]) ** 2)
+    expected = null.deviance - full.deviance, score
+    assert test.chi_squares == pytest.approx(expected, abs=1e-5)
+    assert test.p_raw == pytest.approx(stats.chi2.sf(max(min(test.chi_squares), 0), df), rel=1e-10)
+
+
+@pytest.mark.parametrize("n_covariates", [0, 3])
+@pytest.mark.parametrize("order", [2, 3, 4])
+@pytest.mark.parametrize("seed", range(3))
+def test_binary_parts(seed, order, n_covariates):
+    rng, calls, covariates, effect = sample(seed, 500, order, n_covariates)
+    check_binary(calls, effect + rng.logistic(size=500) > 0, covariates)
+
+
+def test_covariates_that_repeat_each_other_or_the_models_terms():
+    rng, calls, covariates, effect = sample(1, 600, 2, 2, maf=(0.4, 0.5), missing=0)
+    status = effect + rng.logistic(size=600) > 0
+    both = (calls == 1).all(axis=0)
+    covariates = np.c_[covariates, covariates @ [2, 1], np.ones(600), calls[0], both + covariates[:, 0]]
+    check_binary(calls, status, covariates)
+    assert p_int(calls, status, terms=covariates).df == 3
+
+
+def test_a_covariate_level_with_one_class():
+    rng, calls, covariates, effect = sample(2, 600, 2, 1)
+    status = effect + rng.logistic(size=600) > 0
+    check_binary(calls, status, np.c_[covariates, status & (np.arange(600) < 80)])
+
+
+def test_no_test_at_order_one_or_without_a_contrast():
+    calls = np.array([[0, 0, 1, 1, 0, 0], [0, 0, 0, 0, 1, 1]])
+    status = np.array([0, 1, 0, 1, 0, 1])
+    for model in (calls[:1], calls, calls[[0, 0]], np.full((2, 6), -1)):
+        test = p_int(model, status)
+        assert (test.df, np.isnan(test.p_raw)) == (0, True)
+
+
+def test_order_seven_has_128_contrasts_and_ignores_the_thread_count():
+    rng = np.random.default_rng(1)
+    calls, status = rng.integers(3, size=(7, 60_000)), rng.random(60_000) < 0.5
+    tests = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            tests.append(p_int(calls, status))
+    assert tests[0] == tests[1]
+    assert tests[0].df == 128
+    # A covariate that is balanced within every cell and class changes nothing.
+    twice = p_int(np.tile(calls, 2), np.tile(status, 2), terms=np.repeat([[0.0], [1.0]], 60_000, axis=0))
+    assert twice.chi_squares == pytest.approx(2 * np.array(tests[0].chi_squares))
+
+
+@pytest.mark.parametrize("n_covariates", [0, 2])
+@pytest.mark.parametrize("order", [2, 3])
+def test_quantitative_parts_on_cells_of_twenty(order, n_covariates):
+    rng, calls, covariates, effect = sample(order, 1500, order, n_covariates, maf=(0.25, 0.3))
+    trait = 100 + effect + rng.normal(size=1500)
+    test = p_int(calls, trait, terms=covariates if n_covariates else None)
+    _, cell, size = np.unique(calls, axis=1, return_inverse=True, return_counts=True)
+    used = (calls >= 0).all(axis=0) & (size[cell.ravel()] >= 20)
+    lower, whole = regressors(calls[:, used], covariates[used])
+    null, full = (sm.OLS(trait[used], x).fit() for x in (lower, whole))
+    f, p, df = full.compare_f_test(null)
+    # Wooldridge's form of the robust score test: regress ones on the added terms times the residuals.
+    ones = sm.OLS(np.ones(used.sum()), whole[:, lower.shape[1] :] * null.resid[:, None]).fit()
+    robust = (used.sum() - ones.ssr) * null.df_resid / used.sum()
+    assert test.chi_squares == pytest.approx((f * df, robust), rel=1e-7)
+    assert (test.p_raw, test.df) == (pytest.approx(max(p, stats.chi2.sf(robust, df)), rel=1e-7), df)
+
+
+@pytest.mark.parametrize("n_covariates", [0, 2])
+def test_multiclass_parts(n_covariates):
+    rng, calls, covariates, effect = sample(4, 900, 2, n_covariates, maf=(0.4, 0.5), missing=0)
+    label = np.digitize(effect + rng.logistic(size=900), [-0.7, 0.7])
+    test = p_int(calls, label, terms=covariates if n_covariates else None, class_weight=(1, 1, 1))
+    lower, whole = regressors(calls, covariates)
+    null, full = (sm.MNLogit(label, x).fit(disp=0) for x in (lower, whole))
+    at_null = np.vstack([null.params, np.zeros((4, 2))]).ravel(order="F")
+    gradient = full.model.score(at_null)
+    score = -gradient @ np.linalg.solve(full.model.hessian(at_null), gradient)
+    assert test.df == 8
+    assert test.chi_squares == pytest.approx((2 * (full.llf - null.llf), score))
+
+
+@pytest.mark.parametrize(("set_size", "sets_in_unit"), [(2, 1), (2, 3), (4, 1)])
+def test_conditional_score_with_variance_summed_by_unit(set_size, sets_in_unit):
+    n = 240 * set_size
+    rng, calls, none, effect = sample(5, n, 2, 0, maf=(0.4, 0.5), missing=0)
+    chosen = (effect + rng.gumbel(size=n)).reshape(-1, set_size).argmax(axis=1)
+    status = (np.arange(set_size) == chosen[:, None]).ravel() * 1
+    stratum = np.arange(n) // set_size
+    test = p_int(calls, status, row_stratum=stratum, row_unit=stratum // sets_in_unit)
+
+    main = np.array([factor == level for factor in calls for level in (1, 2)], float).T
+    model = ConditionalLogit(status, np.c_[main, regressors(calls, none)[1][:, -4:]], groups=stratum)
+    null = ConditionalLogit(status, main, groups=stratum).fit(method="newton", disp=0)
+    at_null = np.r_[null.params, np.zeros(4)]
+    scores = np.array([model.score_grp(s, at_null) for s in range(240)]).reshape(-1, sets_in_unit, 8).sum(1)
+    information = -model.hessian(at_null)
+    efficient = scores[:, 4:] - scores[:, :4] @ np.linalg.solve(information[:4, :4], information[:4, 4:])
+    total = efficient.sum(axis=0)
+    robust = total @ np.linalg.solve(efficient.T @ efficient, total)
+    plain = total @ np.linalg.inv(information)[4:, 4:] @ total
+    assert test.df == 4
+    assert test.chi_squares == pytest.approx((robust,) if set_size == 2 else (robust, plain), rel=1e-5)
+
+
+def test_a_rare_cell_of_controls_in_large_sets_is_no_interaction():
+    # Fifteen controls share a cell. In sets of one case and nine controls, one such cell in five has no case.
+    rng = np.random.default_rng(1)
+    calls = np.array([[0, 0], [0, 1], [1, 0]])[rng.integers(3, size=3000)].T
+    status, stratum = np.arange(3000) % 10 == 0, np.arange(3000) // 10
+    calls[:, 1:151:10] = 1
+    test = p_int(calls, status, row_stratum=stratum, row_unit=stratum)
+    assert test.chi_squares[0] > 10
+    assert test.p_raw > 0.05
+
+
+def test_a_term_for_each_pair_does_not_double_the_statistic():
+    _, calls, _, _ = sample(6, 300, 2, 0, maf=(0.4, 0.5), missing=0)
+    status, pair = np.arange(300) % 2, np.arange(300) // 2
+    main = np.array([factor == level for factor in calls for level in (1, 2)], float).T
+    products = (main[:, :2, None] * main[:, None, 2:]).reshape(300, 4)
+    null, full = (sm.Logit(np.ones(150), x[1::2] - x[::2]).fit(disp=0) for x in (main, np.c_[main, products]))
+    test = p_int(calls, status, terms=np.eye(150)[pair, 1:])
+    assert test.chi_squares[0] == pytest.approx(2 * (full.llf - null.llf), rel=0.01)
