@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 AWKWARD = """a b'c"d $HOME;&(e)`f`"""
-TABLES = [".mdr", ".mdr.top", ".mdr.cells", ".mdr.cv", ".mdr.snps", ".mdr.folds", ".mdr.mperm"]
+TABLES = [".mdr", ".mdr.top", ".mdr.cells", ".mdr.cv", ".mdr.snps", ".mdr.folds", ".mdr.mperm", ".mdr.hits"]
 PENETRANCE = "A B penetrance\n" + "".join(
     f"{a} {b} {0.4 if a and b else 0.1}\n" for a in range(3) for b in range(3)
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from plinkmdr.cli import main
 
-TABLES = (".mdr", ".mdr.top", ".mdr.cells", ".mdr.cv", ".mdr.snps", ".mdr.folds", ".mdr.mperm")
+TABLES = (".mdr", ".mdr.top", ".mdr.cells", ".mdr.cv", ".mdr.snps", ".mdr.folds", ".mdr.mperm", ".mdr.hits")
 
 
 def plinkmdr(*words) -> int:

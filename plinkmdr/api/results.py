@@ -71,7 +71,7 @@ def _text(name: str, text: str) -> str:
 
 
 class SearchResult(Tables):
-    """The tables mdr, top, cells, cv, snps, folds and mperm of a search."""
+    """The tables mdr, top, cells, cv, snps, folds, mperm and hits of a search."""
 
     def __init__(self, finished: Finished) -> None:
         super().__init__(finished.tables)

@@ -49,6 +49,10 @@ def build_design(cohort: Cohort, sampling: Sampling, settings: DesignSettings) -
         n_folds=folds.count,
         forced=cohort.forced,
         factor_set=cohort.factor_set,
+        n_exposures=len(cohort.exposures),
+        missing_level=np.array(
+            [len(a) > len(b) for a, b in zip(factor_levels, cohort.factor_levels, strict=True)]
+        ),
         **fields,
     )
 
@@ -64,8 +68,12 @@ def _residuals(cohort: Cohort, rows: Rows, folds: Folds, settings: DesignSetting
         regressors = np.column_stack([terms, indicators(folds.row_fold)])
     main_effects = rows.calls if settings.interaction else None
     null = NullModel(regressors, main_effects, seed, rows.cluster, memory_bytes(settings.memory), rows.calls)
+    residuals = cohort.kind.residuals(rows.outcome, null)
+    normal = cohort.kind.normal_residuals(residuals, null) if settings.mperm else None
     return {
-        "labellings": cohort.kind.residuals(rows.outcome, null),
+        "labellings": residuals,
+        "normal_labellings": normal,
+        "row_variance": (normal or residuals).variance,
         "terms": terms if terms.size else None,
         "normalise": True,
         "interaction": settings.interaction,

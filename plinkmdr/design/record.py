@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +45,28 @@ class Design:
     interaction: bool = False  # main effects are regressed out, so order 1 is not searched
     forced: tuple[int, ...] = ()  # as in Cohort
     factor_set: np.ndarray | None = None
+    n_exposures: int = 0  # the last factors
+    missing_level: np.ndarray | None = None  # bool[factor]: its last level stands for a missing call
+    row_variance: np.ndarray | None = None  # float64[row]: of its weight over replicates, if rows differ
+    normal_labellings: Labellings | None = None  # P_ASSOC's own, where the weights are far from normal
+
+    @cached_property
+    def called_levels(self) -> np.ndarray:
+        """int64[factor]: P_ASSOC and P_INT skip a missing call, even where MDR makes it a level."""
+        levels = np.array([len(levels) for levels in self.factor_levels])
+        return levels if self.missing_level is None else levels - self.missing_level
+
+    @cached_property
+    def counts_alleles(self) -> np.ndarray:
+        """bool[factor]: whether its levels are amounts, as a variant's are, and so have a product."""
+        return (np.arange(len(self.calls)) < len(self.calls) - self.n_exposures) | (self.called_levels == 2)
+
+    def cells(self, model: Sequence[int], width: int = 0) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
+        """A model's called rows, their cells, and the table's shape, in which no axis is under `width`."""
+        calls, called = self.calls[list(model)], self.called_levels[list(model)]
+        rows = np.flatnonzero((calls.view(np.uint8) < called[:, None].astype(np.uint8)).all(axis=0))
+        shape = tuple(np.maximum(called, width).tolist())
+        return rows, np.ravel_multi_index(tuple(calls), shape, mode="clip")[rows], shape
 
 
 def data_digest(factor_names: list[str], design: Design) -> str:

@@ -2,7 +2,9 @@
 
 import logging
 import threading
+import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +12,16 @@ import numpy as np
 
 from plinkmdr.base.errors import CardError
 from plinkmdr.engine import gpu, limits
+from plinkmdr.engine.association import Association, association_design
 from plinkmdr.engine.judge import Candidates, Judge
+from plinkmdr.engine.kernels.forms import PARTS
 from plinkmdr.engine.lanes import Sources
-from plinkmdr.engine.record import Scan
+from plinkmdr.engine.leads import INTERACTION, Leads
+from plinkmdr.engine.record import Model, Scan
 from plinkmdr.engine.screen import screen_models
 from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import WHOLE, Share, Space
+from plinkmdr.engine.suspects import TermScreen
 from plinkmdr.engine.workers import Workers
 
 logger = logging.getLogger(__name__)
@@ -37,9 +43,32 @@ class Batch:
     def model_seconds(self, order: int) -> float:
         """Of one model under all these labellings, on the device that will screen it, for a single thread."""
         count = len(self.judge.labels)
+        added = limits.association_seconds(self.space, order, count, on_card=bool(self._gpu_seconds))
         if self._gpu_seconds:
-            return count * self._gpu_seconds[order] * self.settings.n_threads
-        return count * limits.model_seconds(self.space, order, count)
+            return count * (self._gpu_seconds[order] * self.settings.n_threads + added)
+        return count * (limits.model_seconds(self.space, order, count) + added)
+
+    @cached_property
+    def _association(self) -> Association | None:
+        return Association(self.space.design) if self.settings.mperm else None
+
+    @cached_property
+    def _association_sources(self) -> Sources:
+        """For a pass of P_ASSOC's own, where it cannot take its sums from MDR's."""
+        space = Space(association_design(self.space.design))
+        return Sources(Judge(space.design, self.judge.labellings, self.judge.workers), space)
+
+    @cached_property
+    def _term_screen(self) -> TermScreen:
+        return TermScreen(self.space, self.space.orders(self.settings.order))
+
+    def checksums(self) -> np.ndarray:
+        """uint32[labelling]: of its weights, which a regression may round by the processor."""
+        own = self._association and self.space.design.normal_labellings
+        drawn = [self.judge.labels, *([self._association_sources.judge.labels] if own else [])]
+        return np.bitwise_xor.reduce([[zlib.crc32(each.data) for each in labels] for labels in drawn]).astype(
+            np.uint32
+        )
 
     @cached_property
     def _card(self) -> Any:
@@ -47,12 +76,34 @@ class Batch:
 
     def screen(
         self, order: int, share: Share = WHOLE, done: Callable[[int], None] = lambda _: None
-    ) -> Candidates:
-        """The candidates among a share of the models. `done` gets counts of models screened."""
-        space, labellings = self.space, np.array(self.judge.labellings)
+    ) -> tuple[Candidates, Leads]:
+        """What a share of the models gives MDR and the two tests. `done` gets counts of models screened."""
+        space, labellings, association = self.space, np.array(self.judge.labellings), self._association
         if space.n_free(order) == 0:
-            labellings = labellings[: len(labellings) * (share[0] == 0)]
-            return Candidates(labellings, np.tile(np.sort(space.design.forced), (len(labellings), 1)))
+            return self._forced_alone(labellings[: len(labellings) * (share[0] == 0)])
+        memory, top = limits.margin_bytes(self.settings), self.settings.top
+        candidates, leads = self._on_card(order, share, done), []
+        if candidates is None:
+            shared = None if space.design.normal_labellings else association
+            candidates, found = screen_models(self._sources, order, top, shared, share, memory, done)
+            association, leads = None if shared else association, [found]
+        if association:
+            sources = self._association_sources
+            leads.append(screen_models(sources, order, None, association, share, memory, lambda _: None)[1])
+        if labellings[0] == 0 and order > 1:
+            leads.append(self._term_screen.screen(order, share, self.judge.workers, len(labellings)))
+        return candidates, Leads.union([Leads.none(len(labellings), order), *leads])
+
+    def _forced_alone(self, labellings: np.ndarray) -> tuple[Candidates, Leads]:
+        """The one model of its order, which is every labelling's best."""
+        model = tuple(sorted(self.space.design.forced))
+        leads = Leads.none(len(self.judge.labels), len(model))
+        if self._association and len(labellings):
+            for highest, labels in zip(leads.highest, self._association_sources.judge.labels, strict=True):
+                highest[:] = self._association.parts([model], labels)[0]
+        return Candidates(labellings, np.tile(model, (len(labellings), 1))), leads
+
+    def _on_card(self, order: int, share: Share, done: Callable[[int], None]) -> Candidates | None:
         if self._gpu_seconds:
             try:
                 with self._card_lock:
@@ -62,8 +113,21 @@ class Batch:
                     raise
                 logger.warning("%s The CPU carries on.", error)
                 self._gpu_seconds = None
-        memory = limits.margin_bytes(self.settings)
-        return screen_models(self._sources, order, self.settings.top, share, memory, done)
+        return None
 
-    def conclude(self, order: int, candidates: Candidates) -> Scan:
-        return self.judge.conclude(candidates, self.settings.top, self.space.n_models(order))
+    def conclude(self, order: int, candidates: Candidates, leads: Leads) -> Scan:
+        scan = self.judge.conclude(candidates, self.settings.top, self.space.n_models(order))
+        if scan.observed is None:
+            return replace(scan, highest=leads.highest)
+        models = list(
+            map(tuple, np.sort(self.space.original[leads.ranked[:, 2:].astype(int)], axis=1).tolist())
+        )
+        leaders: dict[Model, list[float]] = {}
+        suspects = []
+        for model, (number, value) in zip(models, leads.ranked[:, :2].tolist(), strict=True):
+            if number == INTERACTION:
+                suspects.append(model)
+            else:
+                leaders.setdefault(model, [0.0] * PARTS)[int(number)] = value
+        observed = replace(scan.observed, leaders=leaders, suspects=suspects)
+        return replace(scan, highest=leads.highest, observed=observed)

@@ -16,7 +16,7 @@ from plinkmdr.base.errors import InputError, OpenError, UsageError
 from plinkmdr.base.wording import counted
 from plinkmdr.design.record import Design
 from plinkmdr.engine.batch import Batch
-from plinkmdr.engine.pieces import Done, Pending, Piece, checksums, screen_piece
+from plinkmdr.engine.pieces import Done, Pending, Piece, screen_piece
 from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Space
 
@@ -49,7 +49,7 @@ class Job(WorkerPlugin):
                 space = self._drawn[0].space if self._drawn else Space(self.design)
                 self._drawn = None  # before the next is drawn
                 batch = Batch(space, self.settings, piece.labellings)
-                self._drawn = batch, checksums(batch)
+                self._drawn = batch, batch.checksums()
             batch, weights = self._drawn
         if not np.array_equal(weights, piece.weights):
             raise InputError(

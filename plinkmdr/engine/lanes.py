@@ -59,6 +59,14 @@ class Sources:
         return None
 
     @cached_property
+    def most_bits(self) -> int:
+        """That any lane of labellings has set."""
+        labels, scoring = self.judge.labels, self.judge.scoring
+        if scoring.classes:
+            return int(np.bincount(labels[0])[scoring.classes == 2 :].max())
+        return max(int((each != self.two_valued[0]).sum()) for each in labels) if self.two_valued else 0
+
+    @cached_property
     def labellings(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         scoring, labels = self.judge.scoring, self.judge.labels
         n, count = scoring.n_rows, -(-len(labels) // LANES)

@@ -51,6 +51,13 @@ def model_seconds(space: Space, order: int, labellings: int) -> float:
     return _slowness() * (counting + completing) * (1 + 3 * sparseness) / labellings * 1e-9
 
 
+def association_seconds(space: Space, order: int, labellings: int, *, on_card: bool = False) -> float:
+    """What P_ASSOC adds to `model_seconds`; more where the CPU must count the cells for it alone."""
+    alone = on_card or space.design.normal_labellings is not None
+    share = (0.35 if order < 3 else 0.7) + 0.6 * alone
+    return share * model_seconds(space, order, labellings) if labellings > 1 else 0.0
+
+
 def judging_seconds(space: Space, settings: SearchSettings) -> float:
     """One thread's time to score one labelling's candidates exactly."""
     return 1e-8 * space.scoring.n_rows * len(space.orders(settings.order))
@@ -61,6 +68,7 @@ def _cpu_seconds(
 ) -> float:
     """Of the whole job on this machine's threads; `each` gives the seconds of a model on another device."""
     orders, batch = space.orders(settings.order), min(labellings, batch_size(space, settings))
+    added = {k: association_seconds(space, k, batch, on_card=bool(each)) / settings.n_threads for k in orders}
     each = each or {order: model_seconds(space, order, batch) / settings.n_threads for order in orders}
     design, n = space.design, space.scoring.n_rows
     covariates = 0 if design.terms is None else design.terms.shape[1]
@@ -68,13 +76,17 @@ def _cpu_seconds(
     drawing = n * (4e-9 + design.normalise * (1.5e-8 + 8e-10 * terms))  # with any refit
     describing = n * settings.top * len(orders) * (1e-8 + 5e-8 * covariates)  # the top lists, with P_INT
     besides = labellings * (drawing + judging_seconds(space, settings)) + describing
-    return besides / settings.n_threads + labellings * sum(space.n_models(k) * each[k] for k in orders)
+    return besides / settings.n_threads + labellings * sum(
+        space.n_models(k) * (each[k] + added[k]) for k in orders
+    )
 
 
 def gpu_seconds(space: Space, settings: SearchSettings) -> dict[int, float] | None:
     """For each order, the GPU's time for one model under one labelling; None if the job stays on the CPU."""
     share = settings.share[1] - settings.share[0]
-    return gpu_model_seconds(space, settings, share * _cpu_seconds(space, settings, 1 + settings.mperm))
+    labellings, free = 1 + settings.mperm, dict.fromkeys(space.orders(settings.order), 0.0)
+    spared = _cpu_seconds(space, settings, labellings) - _cpu_seconds(space, settings, labellings, free)
+    return gpu_model_seconds(space, settings, share * spared)
 
 
 def _bytes_needed(space: Space, settings: SearchSettings, batch: int) -> int:
@@ -82,6 +94,7 @@ def _bytes_needed(space: Space, settings: SearchSettings, batch: int) -> int:
     scoring, order = space.scoring, max(space.orders(settings.order), default=1)
     tables = space.max_strata(order) * space.width * (space.folds + 1) * max(scoring.classes - 1, 1)
     margins = 4 * batch * tables * (3 + space.statistic.rule_tables(space.width))
+    margins += margins * 2 // (space.folds + 1)  # P_ASSOC's
     log = 2000 * batch * (space.folds + 1)
     labels = batch * scoring.n_rows * (3 if scoring.classes else 5)
     results = 200 * (1 + settings.mperm) * order

@@ -2,7 +2,6 @@
 
 import itertools
 import time
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +11,8 @@ import numpy as np
 
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.judge import Candidates
+from plinkmdr.engine.leads import Leads
+from plinkmdr.engine.record import Scan
 from plinkmdr.engine.space import Share
 
 Done = Callable[[int, int], None]  # gets an order, and a count of its models that have been screened
@@ -25,6 +26,7 @@ class Piece:
     share: Share
     weights: np.ndarray  # uint32[labelling]: a checksum of each, as regressions may round by the processor
     found: dict[int, Candidates]  # by order; none before it is screened
+    leads: dict[int, Leads]  # likewise
 
     def cut(self, labellings: range) -> Self:
         """The same share under some of the labellings, without bounds."""
@@ -33,7 +35,11 @@ class Piece:
             order: Candidates(all_.labelling, all_.model)[(first <= all_.labelling) & (all_.labelling < stop)]
             for order, all_ in self.found.items()
         }
-        return type(self)(labellings, self.share, self.weights[first - start : stop - start], found)
+        leads = {order: all_.cut(first - start, stop - start) for order, all_ in self.leads.items()}
+        return type(self)(labellings, self.share, self.weights[first - start : stop - start], found, leads)
+
+    def conclude(self, batch: Batch) -> list[Scan]:
+        return [batch.conclude(order, found, self.leads[order]) for order, found in self.found.items()]
 
     def pruned(self, batch: Batch) -> Self:
         top, threads = batch.settings.top, batch.settings.n_threads
@@ -45,11 +51,8 @@ class Piece:
         """Of consecutive shares, under the same labellings."""
         first, last = pieces[0], pieces[-1]
         found = {order: Candidates.union([piece.found[order] for piece in pieces]) for order in first.found}
-        return replace(first, share=(first.share[0], last.share[1]), found=found)
-
-
-def checksums(batch: Batch) -> np.ndarray:
-    return np.array([zlib.crc32(labels.data) for labels in batch.judge.labels], np.uint32)
+        leads = {order: Leads.union([piece.leads[order] for piece in pieces]) for order in first.leads}
+        return replace(first, share=(first.share[0], last.share[1]), found=found, leads=leads)
 
 
 def rebatch(pieces: Sequence[Piece], size: int) -> Iterator[Piece]:
@@ -65,8 +68,10 @@ def rebatch(pieces: Sequence[Piece], size: int) -> Iterator[Piece]:
 def screen_piece(batch: Batch, piece: Piece, done: Done) -> tuple[Piece, float]:
     """The piece with its candidates, and the seconds that they took."""
     start, orders = time.perf_counter(), batch.space.orders(batch.settings.order)
-    found = {order: batch.screen(order, piece.share, partial(done, order)) for order in orders}
-    return replace(piece, found=found), time.perf_counter() - start
+    found, leads = {}, {}
+    for order in orders:
+        found[order], leads[order] = batch.screen(order, piece.share, partial(done, order))
+    return replace(piece, found=found, leads=leads), time.perf_counter() - start
 
 
 Pending = Callable[[], tuple[Piece, float]]  # waits for the result of screen_piece

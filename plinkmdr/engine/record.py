@@ -1,6 +1,7 @@
 """What the engine returns. A model is a tuple of factor indices, in rising order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class Observed:
     fold_train_acc: np.ndarray  # float64[fold]
     fold_test_acc: np.ndarray  # float64[fold]; nan for a fold with no weight
     row_predicted: np.ndarray  # int8[row]: the class that its fold's winner gives it, or UNCLASSIFIED
+    leaders: dict[Model, list[float]] = field(
+        default_factory=dict
+    )  # P_ASSOC's parts in which they lead, or 0
+    suspects: list[Model] = field(default_factory=list)  # by the screen for P_INT, the strongest first
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,4 @@ class Scan:
     max_acc: np.ndarray  # float64[labelling]: Fit.accuracy of the fittest model
     max_statistic: np.ndarray  # float64[labelling]: its Fit.statistic
     observed: Observed | None  # if the range starts at labelling 0
+    highest: np.ndarray = field(default_factory=partial(np.zeros, 0))  # float32[labelling, part of P_ASSOC]

@@ -4,6 +4,8 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from plinkmdr.design.record import Design
 from plinkmdr.engine import limits
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.judge import Judge
-from plinkmdr.engine.pieces import Here, Pending, Piece, Runner, checksums, rebatch
+from plinkmdr.engine.pieces import Here, Pending, Piece, Runner, rebatch
 from plinkmdr.engine.record import Fit, Model, Scan
 from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Space
@@ -66,14 +68,14 @@ class Search:
             batch = Batch(self.space, self.settings, range(first, stop))
             piece = self._screen(batch, saved, report)
             if not self.settings.parallel:
-                scans.append([batch.conclude(*found) for found in piece.found.items()])
+                scans.append(piece.conclude(batch))
             first = stop
             del batch  # before the next is drawn
         return [join_scans(parts) for parts in zip(*scans, strict=True)]
 
     def _screen(self, batch: Batch, held: Piece | None, report: Progress) -> Piece:
         """Add piece after piece to the one held, in order of share, until it has the whole of ours."""
-        space, labellings, weights = self.space, batch.judge.labellings, checksums(batch)
+        space, labellings, weights = self.space, batch.judge.labellings, batch.checksums()
         if held and not np.array_equal(held.weights, weights):
             logger.warning("Saved replicates are searched again, as this machine rounds them differently.")
             held = None
@@ -94,7 +96,7 @@ class Search:
                 left = (end - sent) * seconds
                 count = max(1, int(left / self._step), min(slots, int(left / SHORTEST_SECONDS)))
                 share = sent, sent + (end - sent) / count if count > 1 else end
-                running.append(self.runner.submit(batch, Piece(labellings, share, weights, {}), done))
+                running.append(self.runner.submit(batch, Piece(labellings, share, weights, {}, {}), done))
                 sent = share[1]
             piece, took = running.popleft()()
             start, share = time.perf_counter(), piece.share
@@ -125,24 +127,29 @@ def merge(design: Design, settings: SearchSettings, pieces: Sequence[Piece]) -> 
     space, scans = Space(design), []
     for piece in rebatch(pieces, limits.batch_size(space, settings)):
         batch = Batch(space, settings, piece.labellings)
-        if not np.array_equal(piece.weights, checksums(batch)):
+        if not np.array_equal(piece.weights, batch.checksums()):
             raise InputError(
                 "This machine rounds the regression's weights differently from those that ran the pieces. "
                 "Merge on one like them, with the same numpy."
             )
-        scans.append([batch.conclude(*found) for found in piece.found.items()])
+        scans.append(piece.conclude(batch))
         del batch
     return [join_scans(parts) for parts in zip(*scans, strict=True)]
 
 
 def join_scans(scans: Sequence[Scan]) -> Scan:
     """One order's scans of consecutive ranges of labellings."""
-    columns = (
-        np.concatenate([getattr(scan, name) for scan in scans])
-        for name in ("cvc", "test_acc", "max_acc", "max_statistic")
-    )
-    cvc, test_acc, max_acc, max_statistic = columns
-    return Scan(scans[0].order, scans[0].n_models, cvc, test_acc, max_acc, max_statistic, scans[0].observed)
+    names = ("cvc", "test_acc", "max_acc", "max_statistic", "highest")
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(scan, name) for scan in scans]) for name in names
+    }
+    return replace(scans[0], **columns)
+
+
+def first_labellings(scan: Scan, count: int) -> Scan:
+    """MDR's results under so many, beside all of P_ASSOC's."""
+    names = ("cvc", "test_acc", "max_acc", "max_statistic")
+    return replace(scan, **{name: getattr(scan, name)[:count] for name in names})
 
 
 def fits(design: Design, models: list[Model]) -> list[Fit]:

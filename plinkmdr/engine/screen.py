@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from plinkmdr.engine.association import Association, leads_of
 from plinkmdr.engine.grid import aligned
 from plinkmdr.engine.judge import Candidates
 from plinkmdr.engine.kernels import layout
@@ -13,6 +14,7 @@ from plinkmdr.engine.kernels.labellings import scan_labellings
 from plinkmdr.engine.kernels.layout import BLOCK, BLOCK_LANES, GROUP, LANES, PART, STEP
 from plinkmdr.engine.kernels.variants import scan_variants
 from plinkmdr.engine.lanes import Sources, make_lanes
+from plinkmdr.engine.leads import Leads
 from plinkmdr.engine.shortlist import Shortlist
 from plinkmdr.engine.space import NARROW, Share
 
@@ -27,9 +29,24 @@ Chunks = Iterator[tuple[np.ndarray, int]]
 class Screen:
     """One order's kernel, with what its lanes hold. Threads share it."""
 
-    def __init__(self, sources: Sources, order: int, variants: bool, top: int, memory: int) -> None:
+    def __init__(
+        self,
+        sources: Sources,
+        order: int,
+        variants: bool,
+        top: int | None,
+        memory: int,
+        association: Association | None,
+    ) -> None:
+        """With no `top` it leaves MDR out, and with no `association`, P_ASSOC."""
+        self.sources, self.association, self.for_mdr = sources, association, top is not None
         self.judge, self.space = judge, space = sources.judge, sources.space
-        self.order, self.variants, self.top, self.memory = order, variants, top, memory // judge.workers.count
+        self.order, self.variants, self.top, self.memory = (
+            order,
+            variants,
+            top or 0,
+            memory // judge.workers.count,
+        )
         self.strata, self.width = space.max_strata(order), space.width
         # Each counted table may round by a half, and enters up to four cells and the called rows' weight.
         tables = 2 * NARROW * (self.width + 1) if variants else (2 * self.width - 1) ** 2 + 4
@@ -40,24 +57,33 @@ class Screen:
         self.lanes = make_lanes(sources, self.grid, variants)
         self.table = (self.lanes.folds + 1) * LANES
 
-    def run(self, chunks: Chunks, done: Callable[[int], None]) -> list[Candidates]:
-        def work(taken: Chunks) -> Shortlist | None:
+    def run(self, chunks: Chunks, done: Callable[[int], None]) -> tuple[list[Candidates], list[Leads]]:
+        def work(taken: Chunks) -> _Scanner | None:
             scanner = None
             for tasks, models in taken:
                 scanner = scanner or _Scanner(self)
                 scanner.scan(tasks)
                 done(models)
-            return scanner.shortlist if scanner else None
+            return scanner
 
-        shortlists = [found for found in self.judge.workers.share(work, chunks) if found]
+        scanners = [found for found in self.judge.workers.share(work, chunks) if found]
+        shortlists = [scanner.shortlist for scanner in scanners]
         for other in shortlists[1:]:
             shortlists[0].merge(other)
-        return [first.candidates() for first in shortlists[:1]]
+        leads = [leads_of(scanner.parts, len(self.judge.labels)) for scanner in scanners if scanner.parts]
+        return [first.candidates() for first in shortlists[:1]], leads
 
     @cached_property
     def _sum_dtype(self) -> type[np.integer]:
         in_bytes = self.lanes.weights is None and np.bincount(self.lanes.row_span).max() <= PART
-        return np.uint8 if in_bytes else self.grid.sum_dtype
+        return np.uint8 if in_bytes else self._total_dtype
+
+    @cached_property
+    def _total_dtype(self) -> type[np.integer]:
+        """MDR's scores are right even if a count of bits wraps round, but P_ASSOC takes the count itself."""
+        dtype, counted = self.grid.sum_dtype, self.association and self.lanes.weights is None
+        wraps = counted and dtype == np.int16 and self.sources.most_bits > np.iinfo(dtype).max
+        return np.int32 if wraps else dtype
 
     def scratch(self) -> layout.Scratch:
         lanes, width, dtype = self.lanes, self.width, self.grid.dtype
@@ -65,6 +91,7 @@ class Screen:
         spans = max(self.strata, width) * width * lanes.spans
         slot_rows, slot_margins = n + GROUP * spans + 16, self.strata * lanes.tiles * width * self.table
         margin_bytes = slot_margins * np.dtype(dtype).itemsize
+        margin_bytes += 4 * slot_margins // (lanes.folds + 1) * bool(self.association)
         # Wide lanes and many strata take more passes, so that their rows and margins stay in the cache.
         narrow = lanes.bits is not None and lanes.planes == 1 and self.strata < 27
         pass_tiles = min(lanes.tiles, BLOCK * (2 if narrow else lanes.planes))
@@ -85,7 +112,7 @@ class Screen:
             spans=np.empty((slots + 2) * 2 * spans, np.int64),
             margins=aligned((1 if self.variants else slots) * slot_margins, dtype),
             held=aligned(depth * lists * BLOCK_LANES, self._sum_dtype),
-            totals=aligned(lists * LANES, self.grid.sum_dtype),
+            totals=aligned(lists * LANES, self._total_dtype),
             offsets=aligned(depth * lists * STEP, dtype),
             centres=np.empty(lanes.spans + 1, np.int64),
             spare=aligned(LANES, dtype),
@@ -110,6 +137,7 @@ class _Scanner:
 
     def __init__(self, screen: Screen) -> None:
         self.screen, self.own, self.rule = screen, screen.scratch(), screen.space.statistic.rule(screen)
+        self.parts = screen.association and screen.association.scratch(screen, self.own)
         bar = self.own.bar.reshape(-1, screen.lanes.folds + 1, LANES)
         self.shortlist = Shortlist(
             screen.judge, screen.space, screen.order, screen.top, bar, screen.grid.unit
@@ -121,7 +149,7 @@ class _Scanner:
         if self.screen.variants:
             scan_variants(factors, lanes, own, tasks)
         else:
-            scan_labellings(factors, lanes, own, self.rule, tasks)
+            scan_labellings(factors, lanes, own, self.rule, self.parts, tasks)
         length, overflowed = own.logged
         if not overflowed:
             self.shortlist.add(tasks, own.log[:length])
@@ -133,12 +161,18 @@ class _Scanner:
 
 
 def screen_models(
-    sources: Sources, order: int, top: int, share: Share, memory: int, done: Callable[[int], None]
-) -> Candidates:
-    """The candidates among a share of an order's models. `done` gets counts of models."""
+    sources: Sources,
+    order: int,
+    top: int | None,
+    association: Association | None,
+    share: Share,
+    memory: int,
+    done: Callable[[int], None],
+) -> tuple[Candidates, Leads]:
+    """What a share of an order's models gives: see `Screen`. `done` gets counts of models."""
     judge, space = sources.judge, sources.space
     m, n_models = len(space.original), int(space.n_models(order) * (share[1] - share[0]))
-    by_variant, threads = space.variants_in_lanes(len(judge.labels)), judge.workers.count
+    by_variant, threads = not association and space.variants_in_lanes(len(judge.labels)), judge.workers.count
     share_each = n_models if threads == 1 else n_models // (8 * threads)  # so that threads end together
     i_edge = I_EDGE if threads == 1 else min(I_EDGE, max(16, math.isqrt(share_each)))
     j_edge = min(J_EDGE, max(LANES if by_variant else STEP, share_each // i_edge // STEP * STEP))
@@ -154,8 +188,10 @@ def screen_models(
 
     none = np.empty((0, order), np.int64)
     found = [Candidates(none[:, 0], none, np.empty((0, judge.scoring.folds + 1)))]
+    leads = [Leads.none(len(judge.labels), order)]
     cut = space.first_narrow if by_variant else m  # a wide exposure does not fit a variant's four lanes
     for variants, low, high in (False, 0, cut), (True, cut, m):
         if high > max(low, space.first_free + space.n_free(order) - 1):
-            found += Screen(sources, order, variants, top, memory).run(chunks(low, high), done)
-    return Candidates.union(found)
+            more = Screen(sources, order, variants, top, memory, association).run(chunks(low, high), done)
+            found, leads = found + more[0], leads + more[1]
+    return Candidates.union(found), Leads.union(leads)

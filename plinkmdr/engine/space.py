@@ -76,15 +76,17 @@ class Space:
         """With level 0 and each factor's commonest level swapped."""
         n = self.design.calls.shape[1]
         calls = np.zeros((len(self.original), n), np.uint8)
-        step = max(1, 2**20 // n)
+        step, swapped = max(1, 2**20 // n), np.zeros(len(calls), np.int64)
         for first in range(1, len(calls), step):
             part = slice(first, first + step)
             block, scored = self.design.calls[self.original[part]].astype(np.int8), self.scored[part]
             sizes = [(block == level).sum(axis=1, dtype=np.int32) for level in range(scored.max())]
             commonest = np.argmax(sizes, axis=0).astype(np.int8)[:, None]
+            swapped[part] = commonest[:, 0]
             block ^= commonest * ((block == 0) | (block == commonest))
             calls[part] = np.minimum(block.view(np.uint8), scored.astype(np.uint8)[:, None])
-        return Factors(calls, self.scored, self.levels, self.factor_set, len(calls), n)
+        called = np.r_[1, self.design.called_levels[self.original[1:]]]
+        return Factors(calls, self.scored, self.levels, self.factor_set, swapped, called, len(calls), n)
 
     def variants_in_lanes(self, labellings: int) -> bool:
         return labellings == 1 and self.statistic.sums_cells

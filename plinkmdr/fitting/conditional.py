@@ -7,76 +7,77 @@ without main effects its score and information are still the exact ones.
 
 import numpy as np
 
-from plinkmdr.fitting.regression import RIDGE, maximise
+from plinkmdr.fitting.regression import RIDGE, information, maximise
+from plinkmdr.fitting.top_term import InteractionTest, ModelTable, chi_square, unit_column
 
 LARGE_CLUSTER = 20  # from this size, the rows of a cluster of unrelated people are units of their own
 UNINFORMATIVE = 1e-5  # what separation leaves of a contrast's information is below this
+MOST_CELLS = 81  # of a larger table, only those in a contrast are fitted, as each other has a term of its own
 
 
-def conditional_score(
-    cell: np.ndarray, is_case: np.ndarray, stratum: np.ndarray, unit: np.ndarray | None, contrasts: np.ndarray
-) -> tuple[tuple[float, ...], int]:
-    """Chi-square statistics, of which the smallest is to be used, and their degrees of freedom.
+def conditional_test(
+    model: ModelTable, is_case: np.ndarray, terms: np.ndarray, stratum: np.ndarray, unit: np.ndarray | None
+) -> InteractionTest:
+    """Given the lower terms and terms[row, term], by the smaller of up to two chi-squares.
 
     The first takes its variance from scores summed by unit (without `unit`, by cluster). Where a stratum is
     larger than a pair, scores are skewed, and a rare cell with no case would inflate that statistic; so a
     second takes its variance from the information.
     """
-    n_cases, n_controls = np.bincount(stratum, is_case), np.bincount(stratum, ~is_case)
-    mixed = (n_cases > 0) & (n_controls > 0)
+    fitted = (np.abs(model.contrasts).sum(axis=1) > 1e-9) | (len(model.contrasts) <= MOST_CELLS)
+    contrasts, inside = model.contrasts[fitted], fitted[model.cell]
+    n_cases, n_controls = np.bincount(stratum, is_case & inside), np.bincount(stratum, ~is_case & inside)
+    mixed, size = (n_cases > 0) & (n_controls > 0), n_cases + n_controls
     if not mixed.any():
-        return (), 0
-    size = n_cases + n_controls
+        return InteractionTest()
     if unit is None:
         unit = np.where(size[stratum] < LARGE_CLUSTER, stratum, len(size) + np.arange(len(stratum)))
-    keep = mixed[stratum]
-    cell, is_case, unit = cell[keep], is_case[keep], unit[keep]
-    stratum = (np.cumsum(mixed) - 1)[stratum[keep]]
-    n_strata, (n_cells, n_contrasts) = np.count_nonzero(mixed), contrasts.shape
-    case_weight = ((n_controls[mixed] + 1) / size[mixed])[stratum] * is_case
-    lower = np.linalg.qr(contrasts, mode="complete")[0][:, n_contrasts:]
+    rows = np.flatnonzero(mixed[stratum] & inside)
+    rows = rows[np.argsort(stratum[rows], kind="stable")]
+    cell, is_case, unit = (np.cumsum(fitted) - 1)[model.cell[rows]], is_case[rows], unit[rows]
+    case_weight = (n_controls[stratum[rows]] + 1) / size[stratum[rows]] * is_case
+    size = size[mixed].astype(int)
+    lower = np.linalg.qr(contrasts, mode="complete")[0][:, contrasts.shape[1] :]
+    lower = np.hstack([lower[cell], terms[rows]])
 
     def stratum_sum(values: np.ndarray) -> np.ndarray:
-        return np.bincount(stratum, values)[stratum]
+        return np.repeat(np.add.reduceat(values, np.cumsum(size) - size), size, axis=0)
 
-    def tabulate(values: np.ndarray) -> np.ndarray:
-        return np.bincount(stratum * n_cells + cell, values, n_strata * n_cells).reshape(n_strata, n_cells)
-
-    def evaluate(effects: np.ndarray) -> tuple[float, np.ndarray]:
+    def evaluate(predictor: np.ndarray) -> tuple[float, np.ndarray]:
         """Fitted: each case's chance of being the case, and each control's share among the controls."""
-        odds = np.exp(effects)[cell]
+        odds = np.exp(predictor)
         share = odds / (stratum_sum(odds * ~is_case) + odds * is_case)
         return np.sum(case_weight * np.log(share)), share
 
-    def derivatives(share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's residual, and the information on the cell effects."""
+    def derivatives(share: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's residual, its terms less its controls' mean, and their information."""
         missed, control_share = case_weight * (1 - share), share * ~is_case
-        partner = missed * share + stratum_sum(missed * (1 - share)) * control_share / 2
-        rivalry = tabulate(partner).T @ tabulate(control_share)
-        rivalry = rivalry + rivalry.T
-        return missed - stratum_sum(missed) * control_share, np.diag(rivalry.sum(axis=0)) - rivalry
-
-    def solve_lower(information: np.ndarray, right: np.ndarray) -> np.ndarray:
-        system = lower.T @ information @ lower + RIDGE * np.eye(lower.shape[1])
-        return lower @ np.linalg.solve(system, lower.T @ right)
+        given = stratum_sum(missed) * control_share
+        x = x - stratum_sum(x * control_share[:, None])
+        return missed - given, x, information(x.T, missed * share + given)
 
     def newton(share: np.ndarray) -> tuple[np.ndarray, float]:
-        residual, information = derivatives(share)
-        gradient = np.bincount(cell, residual, n_cells)
-        step = solve_lower(information, gradient)
-        return step, step @ gradient
+        residual, x, gram = derivatives(share, lower)
+        step = np.linalg.solve(gram + RIDGE * np.eye(len(gram)), residual @ x)
+        return lower @ step, step @ (residual @ x)
 
-    _, share = maximise(np.zeros(n_cells), evaluate, newton)
-    residual, information = derivatives(share)
-    efficient = contrasts - solve_lower(information, information @ contrasts)
-    variance, directions = np.linalg.eigh(efficient.T @ information @ efficient)
-    informative = variance > UNINFORMATIVE
-    efficient = efficient @ directions[:, informative] / np.sqrt(variance[informative])
-    row_score = residual[:, None] * (efficient[cell] - (tabulate(share * ~is_case) @ efficient)[stratum])
-    unit_score = np.zeros((unit.max() + 1, efficient.shape[1]))
-    np.add.at(unit_score, unit, row_score)
-    score = unit_score.sum(axis=0)
-    spread, directions = np.linalg.eigh(unit_score.T @ unit_score)
-    seen = spread > UNINFORMATIVE
-    robust = float(np.sum((score @ directions[:, seen]) ** 2 / spread[seen]))
-    return (robust,) if size[mixed].max() == 2 else (robust, float(score @ score)), len(score)
+    _, share = maximise(np.zeros(len(rows)), evaluate, newton)
+    residual, x, gram = derivatives(share, np.hstack([lower, contrasts[cell]]))
+    width = lower.shape[1]
+    slopes = np.linalg.solve(gram[:width, :width] + RIDGE * np.eye(width), gram[:width, width:])
+    efficient = np.vstack([-slopes, np.eye(contrasts.shape[1])])
+    variance, directions = np.linalg.eigh(efficient.T @ gram @ efficient)
+    directions, scale = directions[:, variance > UNINFORMATIVE], np.sqrt(variance[variance > UNINFORMATIVE])
+    unit_score = np.zeros((unit.max() + 1, len(scale)))
+    np.add.at(unit_score, unit, residual[:, None] * (x @ (efficient @ directions / scale)))
+
+    def test(scores: np.ndarray) -> InteractionTest:
+        score = scores.sum(axis=0)
+        spread, axes = np.linalg.eigh(scores.T @ scores)
+        robust = float(
+            np.sum((score @ axes[:, spread > UNINFORMATIVE]) ** 2 / spread[spread > UNINFORMATIVE])
+        )
+        return chi_square((robust,) if size.max() == 2 else (robust, float(score @ score)), len(score))
+
+    product = unit_column(model.product[fitted] @ contrasts @ directions * scale)
+    return test(unit_score).beside(test(unit_score @ product))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -157,3 +158,21 @@ def slope(y: np.ndarray, term: np.ndarray, x: np.ndarray, weight: np.ndarray) ->
         return ()
     effect = float(weight * term @ y / precision)
     return effect, precision, np.sum((y - effect * term) ** 2) / residual_df
+
+
+def rank_normal(values: np.ndarray) -> np.ndarray:
+    """The normal quantiles of their ranks. Equal values stay equal."""
+    from scipy.special import ndtri
+
+    _, value, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return ndtri((ties.cumsum() - ties / 2) / len(values))[value]
+
+
+class Fitted(NamedTuple):
+    """A response beside its regression's fit. Each is float64[row]."""
+
+    response: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    predictor: np.ndarray
+    weight: float = 1.0  # of its chi-square, in a sum over the classes

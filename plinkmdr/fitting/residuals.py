@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from plinkmdr.base import draws
-from plinkmdr.base.draws import Labellings
 from plinkmdr.base.errors import InputError, UsageError
 from plinkmdr.base.wording import counted
 from plinkmdr.fitting.groups import number_groups
@@ -82,7 +81,7 @@ class NullModel:
 
 
 @one_thread()
-def linear_residuals(trait: np.ndarray, null: NullModel) -> Labellings:
+def linear_residuals(trait: np.ndarray, null: NullModel, *, announce: bool = True) -> "Residuals":
     x = null.regressors(len(trait), len(trait) // 2, "half the people")
     terms, searched = null.terms, null.searched
     group = np.zeros(len(trait), int) if null.cluster is None else null.cluster
@@ -107,7 +106,7 @@ def linear_residuals(trait: np.ndarray, null: NullModel) -> Labellings:
         x, known = np.vstack([x, more]), regressors(len(trait), np.vstack([known, more]).T, None)
         inverse, rank = pseudo_inverse(x @ x.T, len(trait))
         fitted = x @ centred @ inverse @ x
-    if rank > 1:
+    if rank > 1 and announce:
         logger.info("Weights are the residuals of a linear regression with %d terms.", rank)
     size = np.abs(centred - fitted)
     spread = np.maximum(known @ size @ known / len(trait), LEAST_SPREAD * size.mean())
@@ -115,7 +114,7 @@ def linear_residuals(trait: np.ndarray, null: NullModel) -> Labellings:
 
 
 @one_thread()
-def logistic_residuals(status: np.ndarray, null: NullModel) -> Labellings:
+def logistic_residuals(status: np.ndarray, null: NullModel) -> "Residuals":
     fewer = int(min(status.sum(), len(status) - status.sum()))
     x = null.regressors(len(status), fewer, "the fewer of cases and controls")
     risk = fit_logistic(status, x)
@@ -139,11 +138,16 @@ def logistic_residuals(status: np.ndarray, null: NullModel) -> Labellings:
 
 
 @dataclass(frozen=True)
-class _Residuals:
+class Residuals:
     x: np.ndarray  # float64[term, row]
     inverse: np.ndarray  # float64[term, term]: of the information at the observed fit
     observed: np.ndarray  # float64[row]: the residuals
     seed: int
+
+    @property
+    def variance(self) -> np.ndarray:
+        """float64[row]: in proportion to that of its weight over the replicates."""
+        raise NotImplementedError
 
     def draw(self, first: int, stop: int) -> np.ndarray:
         # BLAS rounds a row by its place in the matrix, so a replicate is always refitted in the same block.
@@ -172,7 +176,7 @@ def _on_grid(residuals: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _PermutedResiduals(_Residuals):
+class _PermutedResiduals(Residuals):
     """Freedman and Lane's replicates: permute the residuals, and regress them again.
 
     Each takes on the spread of the row that it goes to, since a trait may vary more in one centre or sex.
@@ -181,6 +185,10 @@ class _PermutedResiduals(_Residuals):
     group: np.ndarray  # int[row]
     spread: np.ndarray  # float64[row]: the size of residual that the row's covariates predict
 
+    @property
+    def variance(self) -> np.ndarray:
+        return self.spread**2
+
     def _refit(self, first: int, stop: int) -> np.ndarray:
         permuted = (self.observed / self.spread)[draws.permutations(self.group, self.seed, first, stop)]
         permuted *= self.spread
@@ -188,7 +196,7 @@ class _PermutedResiduals(_Residuals):
 
 
 @dataclass(frozen=True)
-class _Bootstrap(_Residuals):
+class _Bootstrap(Residuals):
     """Draw status from the fitted risks, and fit the logistic regression again.
 
     All replicates descend together from the observed fit by conjugate gradients, with its information as
@@ -198,6 +206,10 @@ class _Bootstrap(_Residuals):
 
     risk: np.ndarray  # float64[row]
     rank: int
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.risk * (1 - self.risk)
 
     def _refit(self, first: int, stop: int) -> np.ndarray:
         status = draws.uniforms(len(self.risk), self.seed, first, stop) < self.risk

@@ -6,8 +6,9 @@ so each fit treats them as constraints on the cell effects, and never builds the
 """
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache, reduce
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,38 @@ ROWS_PER_TERM = 30  # with fewer rows to a covariate, logistic statistics are no
 
 @dataclass(frozen=True)
 class InteractionTest:
-    p_raw: float = np.nan  # not corrected for the number of models
+    """Neither p-value is corrected for the number of tests."""
+
+    p_raw: float = np.nan  # of the whole top term
     df: int = 0
     chi_squares: tuple[float, ...] = ()  # the parts; p_raw comes from the smallest
+    p_product: float = np.nan  # of the product of allele counts alone
+
+    def beside(self, product: "InteractionTest") -> "InteractionTest":
+        return replace(self, p_product=product.p_raw)
+
+
+class ModelTable(NamedTuple):
+    """A model's occupied cells."""
+
+    cell: np.ndarray  # int[row]
+    contrasts: np.ndarray  # float64[cell, df]
+    product: np.ndarray  # float64[cell]: of the allele counts; 0 if a factor has none
+    absorbed: int = (
+        0  # regression terms that fewer stand in for, and which still cost their degrees of freedom
+    )
+
+
+def unit_column(vector: np.ndarray) -> np.ndarray:
+    """Of length 1; or no column, if it is next to nothing."""
+    length = np.linalg.norm(vector)
+    return vector[:, None] / length if length > 1e-6 else np.empty((len(vector), 0))
+
+
+def _beside_product(contrasts: np.ndarray, product: np.ndarray) -> np.ndarray:
+    """The contrasts that still constrain a model which has the product as a term."""
+    along = unit_column(product @ contrasts)
+    return contrasts @ np.linalg.qr(along, mode="complete")[0][:, 1:] if along.size else contrasts
 
 
 def chi_square(statistics: tuple[float, ...], df: int) -> InteractionTest:
@@ -63,24 +93,25 @@ def top_contrasts(occupied: np.ndarray) -> np.ndarray:
     return contrasts
 
 
-def class_test(
-    cell: np.ndarray, label: np.ndarray, terms: np.ndarray, contrasts: np.ndarray
-) -> InteractionTest:
-    """By logistic regression, of rows with a cell, a class and terms[row, term]."""
+def class_test(model: ModelTable, label: np.ndarray, terms: np.ndarray) -> InteractionTest:
+    """By logistic regression, of rows with a class and terms[row, term]."""
     label = (np.cumsum(np.bincount(label) > 0) - 1)[label]  # a class may have no called row
     n_classes = int(label.max()) + 1
-    table = np.bincount(cell * n_classes + label, minlength=len(contrasts) * n_classes).reshape(-1, n_classes)
+    table = np.bincount(model.cell * n_classes + label, minlength=len(model.contrasts) * n_classes)
+    table = table.reshape(-1, n_classes)
     if n_classes < 2:
         return InteractionTest()
     if not terms.size:
-        return _table_test(table, contrasts)
-    return _logistic_test(_ByCell.of(cell, terms, contrasts), label, table)
+        return _table_test(table, model)
+    return _logistic_test(_ByCell.of(model.cell, terms, model.contrasts), label, table, model)
 
 
-def _table_test(table: np.ndarray, cell_contrasts: np.ndarray) -> InteractionTest:
+def _table_test(table: np.ndarray, model: ModelTable) -> InteractionTest:
     """Without covariates the logistic model is a log-linear one for the counts of table[cell, class]."""
-    contrasts = (cell_contrasts[:, None, :, None] * _full_contrasts(table.shape[1:])[:, None]).reshape(
-        table.size, -1
+    of_classes = _full_contrasts(table.shape[1:])[:, None]
+    whole, rest = (
+        (of_cells[:, None, :, None] * of_classes).reshape(table.size, -1)
+        for of_cells in (model.contrasts, _beside_product(model.contrasts, model.product))
     )
     counts = table.ravel().astype(float)
     log_counts = np.log(np.maximum(counts, 1))
@@ -89,7 +120,7 @@ def _table_test(table: np.ndarray, cell_contrasts: np.ndarray) -> InteractionTes
         expected = np.exp(predictor)
         return counts @ (predictor - log_counts) + (counts - expected).sum(), expected
 
-    def newton(expected: np.ndarray) -> tuple[np.ndarray, float]:
+    def newton(contrasts: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, float]:
         gradient, weight = _without(contrasts, counts - expected), expected + RIDGE
         scaled = contrasts.T / weight
         multipliers = np.linalg.solve(scaled @ contrasts, scaled @ gradient)
@@ -97,9 +128,13 @@ def _table_test(table: np.ndarray, cell_contrasts: np.ndarray) -> InteractionTes
         return step, step @ gradient
 
     independent = np.log(table.sum(1, keepdims=True) * (table.sum(0) / table.sum())).ravel()
-    likelihood, expected = maximise(independent, evaluate, newton)
+    null, expected = maximise(independent, evaluate, partial(newton, whole))
     score = np.sum((counts - expected) ** 2 / (expected + RIDGE))
-    return chi_square((-2 * likelihood, score), contrasts.shape[1])
+    with_product = maximise(independent, evaluate, partial(newton, rest))[0]
+    product = chi_square(
+        (2 * (with_product - null), newton(rest, expected)[1]), whole.shape[1] - rest.shape[1]
+    )
+    return chi_square((-2 * null, score), whole.shape[1]).beside(product)
 
 
 def _without(contrasts: np.ndarray, effects: np.ndarray) -> np.ndarray:
@@ -138,12 +173,13 @@ class _ByCell:
     def within_cells(self, values: np.ndarray) -> np.ndarray:
         return values - np.repeat(self.cell_sums(values).T / self.size, self.size, axis=-1)
 
-    def step(self, residual: np.ndarray, weight: np.ndarray, *, full: bool) -> tuple[np.ndarray, float]:
+    def step(
+        self, residual: np.ndarray, weight: np.ndarray, contrasts: np.ndarray
+    ) -> tuple[np.ndarray, float]:
         """Newton's step for residual[class, row] and weight[class, class, row], and its gain.
 
         Cell effects are eliminated, which leaves a system in the covariates and Lagrange's multipliers.
         """
-        contrasts = self.contrasts[:, :0] if full else self.contrasts
         n_classes, n_terms, n_cells = len(residual), len(self.terms), len(self.size)
         width = n_terms + contrasts.shape[1]
         link = np.zeros((n_cells, n_classes, n_classes, width))
@@ -168,17 +204,15 @@ class _ByCell:
         return step, float(np.vdot(step, residual))
 
 
-def trait_test(
-    cell: np.ndarray, trait: np.ndarray, covariates: np.ndarray, contrasts: np.ndarray
-) -> InteractionTest:
+def trait_test(model: ModelTable, trait: np.ndarray, covariates: np.ndarray) -> InteractionTest:
     """The larger p-value of F, and of the score test that takes each row's variance from its own residual.
 
     F alone is too small where the trait's spread differs among cells, as between smokers and others.
     """
     from scipy.special import fdtrc
 
-    rows = _ByCell.of(cell, covariates, contrasts)
-    df, residual_df = rows.contrasts.shape[1], len(trait) - len(rows.size) - len(rows.terms)
+    rows = _ByCell.of(model.cell, covariates, model.contrasts)
+    df, residual_df = rows.contrasts.shape[1], len(trait) - len(rows.size) - len(rows.terms) - model.absorbed
     if not df or residual_df < 1:
         return InteractionTest()
     centred = trait[rows.order] - trait.mean()
@@ -187,18 +221,24 @@ def trait_test(
     # The contrasts of the adjusted cell means span what the k-way term adds to its lower terms.
     of_means = np.repeat(rows.contrasts / rows.size[:, None], rows.size, axis=0)
     added = np.linalg.qr(of_means - slopes.T @ (rows.terms @ of_means))[0]
-    score, full = centred @ added, within - slopes @ within @ terms
-    null = full + added @ score
+    null = within - slopes @ within @ terms + added @ (centred @ added)
     if null @ null <= COLLINEAR * (centred @ centred):
         return InteractionTest()
-    pooled = score @ score / (full @ full / residual_df)
-    robust = np.sum(span(added * null[:, None], COLLINEAR * (null @ null) / len(null)).sum(axis=0) ** 2)
-    robust *= (residual_df + df) / len(trait)
-    p = max(float(fdtrc(df, residual_df, pooled / df)), chi_square((robust,), df).p_raw)
-    return InteractionTest(p, df, (pooled, robust))
+
+    def test(columns: np.ndarray) -> InteractionTest:
+        if not (width := columns.shape[1]):
+            return InteractionTest()
+        score, left = centred @ columns, residual_df + df - width
+        pooled = score @ score / (np.sum((null - columns @ score) ** 2) / left)
+        robust = np.sum(span(columns * null[:, None], COLLINEAR * (null @ null) / len(null)).sum(axis=0) ** 2)
+        robust *= (residual_df + df) / len(trait)
+        p = max(float(fdtrc(width, left, pooled / width)), chi_square((robust,), width).p_raw)
+        return InteractionTest(p, width, (pooled, robust))
+
+    return test(added).beside(test(added @ unit_column(np.repeat(model.product, rows.size) @ added)))
 
 
-def _logistic_test(rows: _ByCell, label: np.ndarray, table: np.ndarray) -> InteractionTest:
+def _logistic_test(rows: _ByCell, label: np.ndarray, table: np.ndarray, model: ModelTable) -> InteractionTest:
     """Multinomial logistic regression, with class 0 as the reference."""
     n_logits = table.shape[1] - 1
     member = (label[rows.order] == np.arange(1, n_logits + 1)[:, None]).astype(float)
@@ -209,16 +249,21 @@ def _logistic_test(rows: _ByCell, label: np.ndarray, table: np.ndarray) -> Inter
         total = odds.sum(axis=0) + np.exp(-highest)
         return np.vdot(member, predictor) - np.sum(highest + np.log(total)), odds / total
 
-    def newton(share: np.ndarray, full: bool = False) -> tuple[np.ndarray, float]:
-        return rows.step(member - share, share * (np.eye(n_logits)[..., None] - share[:, None]), full=full)
+    def newton(contrasts: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
+        return rows.step(member - share, share * (np.eye(n_logits)[..., None] - share[:, None]), contrasts)
 
-    def start(counts: np.ndarray) -> np.ndarray:
-        return np.repeat(np.log(counts[:, 1:] / counts[:, :1]).T, rows.size, axis=1)
+    def fit(contrasts: np.ndarray) -> tuple[float, np.ndarray]:
+        counts = np.broadcast_to(table.sum(0), table.shape) if contrasts.size else table + 1e-12
+        start = np.repeat(np.log(counts[:, 1:] / counts[:, :1]).T, rows.size, axis=1)
+        return maximise(start, evaluate, partial(newton, contrasts))
 
-    null, share = maximise(start(np.broadcast_to(table.sum(0), table.shape)), evaluate, newton)
-    full, _ = maximise(start(table + 1e-12), evaluate, lambda share: newton(share, full=True))
+    null, share = fit(rows.contrasts)
     # With a term for each pair of rows, both statistics are exactly twice the conditional ones.
-    spent = len(rows.terms) / len(label)
-    scale = 1 - spent if spent > 1 / ROWS_PER_TERM else 1
-    statistics = 2 * (full - null) * scale, newton(share, full=True)[1] * scale
-    return chi_square(statistics, rows.contrasts.shape[1] * n_logits)
+    spent = (len(rows.terms) + model.absorbed) / len(label)
+    scale = max(1 - spent, 0) if spent > 1 / ROWS_PER_TERM else 1
+
+    def against(left: np.ndarray) -> InteractionTest:
+        statistics = 2 * (fit(left)[0] - null) * scale, newton(left, share)[1] * scale
+        return chi_square(statistics, (rows.contrasts.shape[1] - left.shape[1]) * n_logits)
+
+    return against(rows.contrasts[:, :0]).beside(against(_beside_product(rows.contrasts, model.product)))

@@ -60,16 +60,25 @@ class PermutationTests:
         tests = [(self.maxt[0], self.maxt), *((row[0], row) for row in self._by_order)]
         if not self.by_maxt:
             tests.append((self.test_acc[:, 0].max(), self.final_test_acc))
-        return all(len(_hits(*test)) >= ADAPTIVE_HITS for test in tests)
+        return all(settled(*test) for test in tests)
 
     def _p_value(self, observed: float, by_labelling: np.ndarray) -> float | None:
-        if not self.n_replicates:
-            return None
-        hits = _hits(observed, by_labelling)
-        if self.adaptive and len(hits) >= ADAPTIVE_HITS:
-            # Each p-value stops by its own rule, however long the others kept the run going.
-            return ADAPTIVE_HITS / int(hits[ADAPTIVE_HITS - 1])
-        return (1 + len(hits)) / (1 + self.n_replicates)
+        return p_value(observed, by_labelling, self.adaptive)
+
+
+def p_value(observed: float, by_labelling: np.ndarray, adaptive: bool) -> float | None:
+    if len(by_labelling) < 2:
+        return None
+    hits = _hits(observed, by_labelling)
+    if adaptive and len(hits) >= ADAPTIVE_HITS:
+        # Each p-value stops by its own rule, however long the others kept the run going.
+        return ADAPTIVE_HITS / int(hits[ADAPTIVE_HITS - 1])
+    return (1 + len(hits)) / len(by_labelling)
+
+
+def settled(observed: float, by_labelling: np.ndarray) -> bool:
+    """Whether a p-value has met the Besag-Clifford stopping rule."""
+    return len(_hits(observed, by_labelling)) >= ADAPTIVE_HITS
 
 
 def _hits(observed: float, by_labelling: np.ndarray) -> np.ndarray:

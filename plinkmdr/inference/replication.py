@@ -15,7 +15,7 @@ from plinkmdr.fitting.regression import (
     regressors,
 )
 from plinkmdr.inference.counts import RowCounter
-from plinkmdr.inference.interaction import test_interactions
+from plinkmdr.inference.interaction import Interactions, smaller_p
 
 BLOCK = 64  # labellings drawn at once
 TIE = 1e-9  # sums of the same terms in another order differ by less
@@ -43,7 +43,7 @@ def replicate(
     counter, rows, tables = RowCounter(design), [], []
     with one_thread():
         accuracy, statistic = _score(design, predicted, 1 if plain else 1 + n_replicates)
-        interactions = test_interactions(design, models)
+        interactions = Interactions(design).test(models)
         for at, (model, row_class) in enumerate(zip(models, predicted, strict=True)):
             fit = Fit(model, cells[at], frozen[model], accuracy[at], statistic[at, 0])
             counts, rates = counter.confusion(fit), counter.held_out(row_class)
@@ -62,7 +62,7 @@ def replicate(
                 **_columns("OR L95 U95", _odds_ratio(*counts.values())),
                 **_columns("ADJ_OR ADJ_L95 ADJ_U95", UNDEFINED),
                 "P": p,
-                "P_INT": None if math.isnan(interactions[at].p_raw) else interactions[at].p_raw,
+                "P_INT": smaller_p(interactions[at], 2),
                 "INT_DF": interactions[at].df if len(model) > 1 else None,
             }
             if adjusted and design.kind.effect_columns:

@@ -3,22 +3,20 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from plinkmdr.base.records import Row, Table, table_of
 from plinkmdr.base.wording import joined
-from plinkmdr.cohort.linkage import r_squared
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design
 from plinkmdr.engine import running
 from plinkmdr.engine.record import Fit, Model, Observed, Scan
 from plinkmdr.engine.statistics import STATISTICS
+from plinkmdr.inference.association import AssociationTest
 from plinkmdr.inference.counts import RowCounter
-from plinkmdr.inference.interaction import test_interactions
+from plinkmdr.inference.hits import ModelTests
 from plinkmdr.inference.permutation import PermutationTests
 
 FITTED_ROWS = 10_000_000
@@ -29,16 +27,21 @@ COLUMNS = {
     "FINAL",
     "top": "ORDER RANK SNPS NMISS ACC TP FN TN FP CVC P_MAXT P_INT P_INT_RAW INT_DF R2",
     "cv": "ORDER FOLD SNPS TRAIN_ACC TEST_ACC",
+    "hits": "ORDER SNPS CHR BP NMISS P_ASSOC P_INT EVIDENCE",
 }
+LATER = {"mdr": ["P_ASSOC"], "top": ["P_ASSOC", "P_PROD_RAW"]}  # these follow a statistic's own column
+HITS_WITH_CELLS = 20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
-    tables: dict[str, Table]  # mdr, top, cells, cv, snps, folds and mperm, by column; None for NA
+    tables: dict[str, Table]  # mdr, top, cells, cv, snps, folds, mperm and hits, by column; None for NA
     best: list[Row]  # each order's best model, with every column of mdr and top but RANK
     fits: list[Fit]  # of those models
+    hits: list[tuple[Fit, Row]]  # the first significant ones, each with its row of the table
     scans: list[Scan]
     tests: PermutationTests
+    association: AssociationTest
     cohort: Cohort
     design: Design
 
@@ -55,16 +58,16 @@ def make_result(cohort: Cohort, design: Design, scans: list[Scan], *, adaptive: 
     searches = [scan.observed for scan in scans if scan.observed]
     fits = running.fits(design, [search.best for search in searches])
     final = tests.final_index([fit.statistic for fit in fits])
-    linkage = _linkage(cohort)
+    two_tests = ModelTests(cohort, design, scans, adaptive, threads)
+    hits = two_tests.hits()
 
     def name(model: Model) -> str:
         return joined(names[factor] for factor in model)
 
     def describe(index: int, models: list[Model]) -> dict[Model, Row]:
         rows = {}
-        interactions = test_interactions(design, models, threads)
-        for fit, interaction in zip(_fit_in_batches(design, models), interactions, strict=True):
-            model, p_raw = fit.model, _defined(interaction.p_raw)
+        for fit in _fit_in_batches(design, models):
+            model = fit.model
             rows[model] = counter.confusion(fit) | {
                 "ORDER": len(model),
                 "SNPS": name(model),
@@ -72,10 +75,7 @@ def make_result(cohort: Cohort, design: Design, scans: list[Scan], *, adaptive: 
                 "ACC": fit.accuracy,
                 "CVC": searches[index].fold_winner.count(model) if design.n_folds else None,
                 "P_MAXT": tests.p_maxt(index, fit.statistic),
-                "P_INT": None if p_raw is None else min(1.0, p_raw * scans[index].n_models),
-                "P_INT_RAW": p_raw,
-                "INT_DF": interaction.df if len(model) > 1 else None,
-                "R2": linkage(model),
+                **two_tests.columns(model),
                 **dict.fromkeys(added, fit.statistic),
             }
         return rows
@@ -101,16 +101,46 @@ def make_result(cohort: Cohort, design: Design, scans: list[Scan], *, adaptive: 
         cells += [{"ORDER": len(fit.model), "SNPS": name(fit.model)} | cell for cell in counter.cells(fit)]
         cv += _fold_rows(search, name) if design.n_folds else []
 
+    hit_rows = [{"SNPS": name(model)} | _hit(cohort, design, two_tests, model) for model in hits]
+    shown = [(model, row) for model, row in zip(hits, hit_rows, strict=True) if row["EVIDENCE"] != "none"]
+    shown = shown[:HITS_WITH_CELLS]
+    hit_fits = running.fits(design, [model for model, _ in shown])
     tables = {
-        "mdr": table_of(best, COLUMNS["mdr"].split() + added),
-        "top": table_of(top, COLUMNS["top"].split() + added),
+        "mdr": table_of(best, COLUMNS["mdr"].split() + added + LATER["mdr"]),
+        "top": table_of(top, COLUMNS["top"].split() + added + LATER["top"]),
         "cells": table_of(cells),
         "cv": table_of(cv, COLUMNS["cv"].split()),
         "snps": cohort.snps,
         "folds": _people_folds(cohort, design),
         "mperm": _replicates(design, scans, tests),
+        "hits": table_of(hit_rows, COLUMNS["hits"].split()),
     }
-    return Result(tables=tables, best=best, fits=fits, scans=scans, tests=tests, cohort=cohort, design=design)
+    return Result(
+        tables=tables,
+        best=best,
+        fits=fits,
+        hits=[(fit, row) for fit, (_, row) in zip(hit_fits, shown, strict=True)],
+        scans=scans,
+        tests=tests,
+        association=two_tests.association,
+        cohort=cohort,
+        design=design,
+    )
+
+
+def _hit(cohort: Cohort, design: Design, tests: ModelTests, model: Model) -> Row:
+    def of_variants(values: np.ndarray) -> str:
+        return joined(str(values[factor]) if factor < len(values) else "NA" for factor in model)
+
+    return {
+        "ORDER": len(model),
+        "CHR": of_variants(cohort.variants.chrom),
+        "BP": of_variants(cohort.variants.position),
+        "NMISS": len(design.cells(model)[0]),
+        "P_ASSOC": tests.p_assoc(model),
+        "P_INT": tests.p_int(model),
+        "EVIDENCE": tests.evidence(model),
+    }
 
 
 def _fit_in_batches(design: Design, models: list[Model]) -> Iterator[Fit]:
@@ -122,21 +152,6 @@ def _fit_in_batches(design: Design, models: list[Model]) -> Iterator[Fit]:
 
 def _defined(number: float) -> float | None:
     return None if math.isnan(number) else float(number)
-
-
-def _linkage(cohort: Cohort) -> Callable[[Model], float | None]:
-    """A function from a model to the highest r-squared between two of its variants."""
-
-    @cache
-    def of_pair(one: int, other: int) -> float:
-        return float(r_squared(cohort.calls[[one]], cohort.calls[[other]])[0, 0])
-
-    def highest(model: Model) -> float | None:
-        variants = [factor for factor in model if factor < len(cohort.variants)]
-        pairs = (of_pair(*pair) for pair in combinations(variants, 2))
-        return max((r2 for r2 in pairs if not math.isnan(r2)), default=None)
-
-    return highest
 
 
 def _fold_rows(search: Observed, name: Callable[[Model], str]) -> list[Row]:

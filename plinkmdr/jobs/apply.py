@@ -25,6 +25,7 @@ from plinkmdr.design.build import build_design
 from plinkmdr.design.missing import MISSING_EXPOSURE, MISSING_GENOTYPE
 from plinkmdr.design.samplings.base import Sampling
 from plinkmdr.fitting.uneven import Gaps, incomplete_factors
+from plinkmdr.inference.locality import Locality
 from plinkmdr.inference.replication import replicate, row_cells, row_classes
 from plinkmdr.jobs.options import Options
 from plinkmdr.jobs.plan import Plan
@@ -32,7 +33,7 @@ from plinkmdr.jobs.prefix import Outputs
 from plinkmdr.readers.rows import key
 from plinkmdr.readers.tables import read_ids
 from plinkmdr.reports.replication import Replication, make_replication, risk_table
-from plinkmdr.reports.schema import Results, read_results
+from plinkmdr.reports.schema import Results, hits_beside_best, read_results
 from plinkmdr.reports.tables import format_table
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ def run(plan: Plan, results: Results | None = None) -> Replication:
 
 
 def apply_models(plan: Plan, results: Results | None = None) -> Replication:
-    """Test the best model of each order in `results`, and write nothing."""
+    """Test the best model of each order in `results` and its other hits, and write nothing."""
     options, results = plan.options, results or read_results(str(plan.options.apply))
     models = _chosen(results, options)
     cohort, everyone = load_factors(_factors(models), plan.loading)
@@ -82,7 +83,8 @@ def apply_models(plan: Plan, results: Results | None = None) -> Replication:
     if missing == "level":
         design = replace(design, calls=_missing_as_level(design.calls, factors))
         everyone = replace(everyone, calls=_missing_as_level(everyone.calls, factors))
-    design = replace(design, factor_levels=levels)
+    missing_level = np.array([own[-1] in (MISSING_GENOTYPE, MISSING_EXPOSURE) for own in levels])
+    design = replace(design, factor_levels=levels, missing_level=missing_level)
     frozen = {
         tuple(cohort.factor_names.index(factor["name"]) for factor in model["factors"]): np.array(
             model["cell_class"], np.int8
@@ -91,16 +93,26 @@ def apply_models(plan: Plan, results: Results | None = None) -> Replication:
     }
     rows, cells = replicate(design, frozen, options.mperm)
 
-    table, cell_table = [], []
-    for model, row, its_cells in zip(models, rows, cells, strict=True):
+    table, cell_table, locality = [], [], Locality(cohort)
+    hits = {hit["SNPS"]: hit["EVIDENCE"] for hit in results.get("hits", [])}
+    for model, indices, row, its_cells in zip(models, frozen, rows, cells, strict=True):
         title = {"ORDER": model["order"], "SNPS": _name(model)}
-        table.append(title | row | {"FINAL": int(model["final"])})
+        table.append(
+            title
+            | row
+            | {
+                "FINAL": int(model.get("final", False)),
+                "HIT": int(hits.get(title["SNPS"], "none") != "none"),
+                "LOCAL": int(hits.get(title["SNPS"]) == "local" or locality.is_local(indices)),
+            }
+        )
         cell_table += [title | cell for cell in its_cells]
     classes = {
         len(model): row_classes(
             row_cells(everyone.calls[list(model)], [len(levels[f]) for f in model]), cell_class
         )
-        for model, cell_class in frozen.items()
+        for (model, cell_class), searched in zip(frozen.items(), models, strict=True)
+        if "final" in searched
     }
     fresh = not all(map(_same_counts, models, cells))
     shared = _searched_ids(cohort.samples[np.unique(design.row_sample)], options)
@@ -139,7 +151,11 @@ def _factors(models: list[Frozen]) -> list[FrozenFactor]:
 
 def _chosen(results: Results, options: Options) -> list[Frozen]:
     lowest, highest = options.order
-    models = [model for model in results["models"] if lowest <= model["order"] <= highest]
+    models = [
+        model
+        for model in results["models"] + hits_beside_best(results)
+        if lowest <= model["order"] <= highest
+    ]
     if not models:
         orders = ", ".join(str(model["order"]) for model in results["models"])
         raise UsageError(f"{options.apply} has no model of that --order. Its orders are {orders}.")
@@ -203,7 +219,7 @@ def _applicable(models: list[Frozen], match_of: dict[str, Match], options: Optio
             usable.append(model)
             continue
         problem = f"Cannot apply {_name(model)}: {lacking[0]} {PROBLEMS[match_of[lacking[0]].status]}."
-        if model["final"] or (model is models[-1] and not usable):
+        if model.get("final") or (model is models[-1] and not usable):
             raise InputError(f"{problem} Mend that, or choose another model of {options.apply} with --order.")
         logger.warning(problem)
     return usable

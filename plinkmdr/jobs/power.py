@@ -3,9 +3,11 @@
 import logging
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 from plinkmdr.base.errors import UsageError
 from plinkmdr.base.records import Table, rows_of
+from plinkmdr.base.wording import joined
 from plinkmdr.fitting.regression import Z95
 from plinkmdr.jobs.log import quiet
 from plinkmdr.jobs.options import Options
@@ -84,11 +86,15 @@ def estimate_power(given: PowerOptions) -> tuple[Table, DiseaseModel, str]:
             for at, (size, count) in enumerate(zip(sizes, counts, strict=True)):
                 seed = (options.seed, dataset, *size.values())
                 search = replace(options, top=0, seed=options.seed + dataset)
-                right, p = _verdict(simulate(model, **size, **study, seed=(1, *seed)), search)
-                _, null_p = _verdict(simulate(None, **size, **study, seed=(0, *seed)), search)
-                count["FOUND"] += right
-                count["POWER" if right else "WRONG"] += p <= alpha
-                count["FALSE_POS"] += null_p <= alpha
+                real = _verdicts(simulate(model, **size, **study, seed=(1, *seed)), search, alpha)
+                null = _verdicts(simulate(None, **size, **study, seed=(0, *seed)), search, alpha)
+                count["FOUND"] += real.right_final
+                count["POWER" if real.right_final else "WRONG"] += real.final_significant
+                count["FALSE_POS"] += null.final_significant
+                count["ASSOC"] += real.association
+                count["INTERACTION"] += real.right_interaction
+                count["FALSE_ASSOC"] += null.association
+                count["FALSE_INT"] += null.interaction
                 progress((dataset + (at + 1) / len(sizes)) / datasets)
 
     table: Table = {name.upper(): [size.get(name) for size in sizes] for name in SIZES}
@@ -106,11 +112,31 @@ def estimate_power(given: PowerOptions) -> tuple[Table, DiseaseModel, str]:
     return table, model, "\n".join(filter(None, [describe_model(model), noise.capitalize(), searched]))
 
 
-def _verdict(simulation: Simulation, options: Options) -> tuple[bool, float]:
-    """Whether the final model is the right one, and its P."""
+class _Verdicts(NamedTuple):
+    right_final: bool
+    final_significant: bool
+    association: bool
+    interaction: bool
+    right_interaction: bool
+
+
+def _verdicts(simulation: Simulation, options: Options, alpha: float) -> _Verdicts:
     result = analyse(Plan(options), simulation.cohort).result
-    final = result.tables["mdr"]["FINAL"].index(1)
-    return result.fits[final].model in simulation.causal, result.tables["mdr"]["P"][final]
+    final, hits = result.tables["mdr"]["FINAL"].index(1), rows_of(result.tables["hits"])
+    names = simulation.cohort.factor_names
+    causal = {joined(names[variant] for variant in model) for model in simulation.causal}
+    interacting = {
+        hit["SNPS"]
+        for hit in hits
+        if hit["P_INT"] is not None and hit["P_INT"] <= alpha and hit["EVIDENCE"] != "local"
+    }
+    return _Verdicts(
+        right_final=result.fits[final].model in simulation.causal,
+        final_significant=result.tables["mdr"]["P"][final] <= alpha,
+        association=any(hit["P_ASSOC"] <= alpha for hit in hits),
+        interaction=bool(interacting),
+        right_interaction=bool(interacting & causal),
+    )
 
 
 def wilson(hits: int, n: int) -> tuple[float, float]:

@@ -22,6 +22,7 @@ from plinkmdr.base.errors import InputError, WriteError
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design, data_digest
 from plinkmdr.engine.judge import Candidates
+from plinkmdr.engine.leads import Leads
 from plinkmdr.engine.pieces import Piece
 from plinkmdr.engine.running import Search
 from plinkmdr.jobs.options import FLAGS, Options
@@ -30,7 +31,7 @@ from plinkmdr.jobs.plan import Plan
 logger = logging.getLogger(__name__)
 
 FORMAT = "plinkmdr pieces"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAVE_SECONDS = 55.0  # progress is saved at the end of the first piece after so long
 
 
@@ -92,6 +93,8 @@ def write(path: str, saved: Saved) -> None:
             add(f"{number}/weights", piece.weights)
             for order, found in piece.found.items():
                 add(f"{number}/order{order}", np.column_stack([found.labelling, found.model]))
+                add(f"{number}/highest{order}", piece.leads[order].highest)
+                add(f"{number}/ranked{order}", piece.leads[order].ranked)
 
 
 def read(path: str) -> Saved:
@@ -126,7 +129,8 @@ def _read_piece(archive: zipfile.ZipFile, number: int, entry: dict[str, Any]) ->
 
     tables = {order: array(f"order{order}") for order in entry["orders"]}
     found = {order: Candidates(table[:, 0], table[:, 1:]) for order, table in tables.items()}
-    return Piece(range(*entry["labellings"]), tuple(entry["share"]), array("weights"), found)
+    leads = {order: Leads(array(f"highest{order}"), array(f"ranked{order}")) for order in tables}
+    return Piece(range(*entry["labellings"]), tuple(entry["share"]), array("weights"), found, leads)
 
 
 class Checkpoint:

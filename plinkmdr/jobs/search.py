@@ -15,9 +15,10 @@ from plinkmdr.design.record import Design
 from plinkmdr.engine import limits
 from plinkmdr.engine.pieces import Here, Runner
 from plinkmdr.engine.record import Scan
-from plinkmdr.engine.running import Progress, Search, join_scans
+from plinkmdr.engine.running import Progress, Search, first_labellings, join_scans
 from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Space
+from plinkmdr.inference.association import AssociationTest
 from plinkmdr.inference.result import Result, make_result, permutation_tests
 from plinkmdr.jobs.log import listening
 from plinkmdr.jobs.options import Options
@@ -34,8 +35,11 @@ from plinkmdr.reports.tables import format_table
 logger = logging.getLogger(__name__)
 
 FIRST_ADAPTIVE_BLOCK = 256  # labellings; each later block doubles the total
-TABLES = {"mdr": ".mdr"} | {name: f".mdr.{name}" for name in ("top", "cells", "cv", "snps", "folds", "mperm")}
+TABLES = {"mdr": ".mdr"} | {
+    name: f".mdr.{name}" for name in ("top", "cells", "cv", "snps", "folds", "mperm", "hits")
+}
 FIGURES = ("error", "null", "graph", "dendrogram", *(f"cells{order + 1}" for order in range(MAX_ORDER)))
+FIGURES += ("hit1", "hit2", "hit3")
 EXPORTS = tuple(f".mdr.{figure}.{kind}" for figure in FIGURES for kind in ("svg", "pdf", "png"))
 ZIP = b"PK"
 
@@ -173,9 +177,13 @@ def _scan(design: Design, options: Options, work: Search, progress: Progress | N
 
     done = min(FIRST_ADAPTIVE_BLOCK, total) if options.perm else total
     scans = scan(0, done)
-    while done < total and not permutation_tests(design, scans, adaptive=True).settled():
+    for_mdr = None  # the labellings that settled MDR's own p-values, which more would shift
+    while done < total:
+        for_mdr = for_mdr or (done if permutation_tests(design, scans, adaptive=True).settled() else None)
+        if for_mdr and AssociationTest(scans, adaptive=True).settled():
+            break
         first, done = done, min(2 * done, total)
         scans = [join_scans(both) for both in zip(scans, scan(first, done), strict=True)]
     if options.perm:
         logger.info("--perm: stopped after %s.", counted(done - 1, "replicate", ","))
-    return scans
+    return [first_labellings(scan, for_mdr or done) for scan in scans]

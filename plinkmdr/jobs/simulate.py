@@ -95,11 +95,11 @@ def study_arguments(options: StudyOptions) -> dict[str, Any]:
     """Those of `simulate`, but for the model, the sample size and the seed."""
     if options.sibs is not None and not options.sibships:
         raise UsageError("--sibs needs --sibships.")
-    given = {name: getattr(options, name) for name in ("variants", *NOISE)}
+    given = {name: getattr(options, name) for name in ("variants", "local", *NOISE)}
     return given | {"sibs": _or(options.sibs, 2), "maf": options.other_maf or _or(options.maf, DEFAULT_MAF)}
 
 
-def sample_sizes(options: StudyOptions, default_cases: tuple[int, ...]) -> list[dict[str, int]]:
+def sample_sizes(options: StudyOptions, default_cases: tuple[int, ...]) -> list[dict[str, Any]]:
     """The counts that each sample size passes to `simulate`, which refuses a mix of designs."""
     lists = {
         name: given

@@ -29,6 +29,7 @@ class StudyOptions(Declared):
     heritability: float | None = _model(NUMBER, "Of a random model [0.05]")
     prevalence: float | None = _model(NUMBER, "Of a random model [as near 0.5 as can be]")
     nested: bool = _model(SWITCH, "Let some of its variants act without the rest, though none alone", False)
+    local: bool = _model(SWITCH, "Put its variants side by side, not megabases apart", False)
     maf: float | None = _model(NUMBER, "Minor allele frequency [0.2]")
 
     genotyping_error: float = _noise(NUMBER, "Calls with one allele misread", 0.0)

@@ -7,11 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plinkmdr.base.draws import Labellings
 from plinkmdr.base.records import Row, Table
-from plinkmdr.fitting.regression import UNDEFINED, Interval
-from plinkmdr.fitting.residuals import NullModel
-from plinkmdr.fitting.top_term import InteractionTest
+from plinkmdr.fitting.regression import UNDEFINED, Fitted, Interval
+from plinkmdr.fitting.residuals import NullModel, Residuals
+from plinkmdr.fitting.top_term import InteractionTest, ModelTable
 from plinkmdr.fitting.uneven import Gaps
 from plinkmdr.fitting.weights import Fields
 from plinkmdr.readers.cells import MissingCode
@@ -61,6 +60,7 @@ class Outcome(ABC):
     # Its words
     people: ClassVar[str]  # completes "unrelated ..."
     regressed_replicate: ClassVar[str] = "a parametric bootstrap of the regression"  # completes "made by ..."
+    scale: ClassVar[str] = "on the scale of log odds"  # of an interaction
     summary: ClassVar[str] = "counts"  # of a cell
     cells_note: ClassVar[str]  # above the page's figures of cells
     entropy_note: ClassVar[str] = ""
@@ -99,8 +99,12 @@ class Outcome(ABC):
     def warn_if_small(self, values: np.ndarray) -> None:
         return None
 
-    def residuals(self, values: np.ndarray, null: NullModel) -> Labellings:
+    def residuals(self, values: np.ndarray, null: NullModel) -> Residuals:
         raise NotImplementedError(f"The table of what combines gives {self.name} no covariates.")
+
+    def normal_residuals(self, residuals: Residuals, null: NullModel) -> Residuals | None:
+        """Those that P_ASSOC should use in their place, if any."""
+        return None
 
     def cluster_weights(
         self, labels: np.ndarray, cluster: np.ndarray, group: np.ndarray, seed: int
@@ -118,10 +122,16 @@ class Outcome(ABC):
 
     # Tests and summaries
 
+    def scales(self, values: np.ndarray) -> list[np.ndarray]:
+        """The outcome on each scale on which factors must interact. The screen uses the last."""
+        return [values]
+
     @abstractmethod
-    def test_top_term(
-        self, cell: np.ndarray, values: np.ndarray, terms: np.ndarray, contrasts: np.ndarray
-    ) -> InteractionTest: ...
+    def fit(self, values: np.ndarray, x: np.ndarray) -> list[Fitted]:
+        """Its regression on x[term, row], which spans an intercept; one for each class, of three or more."""
+
+    @abstractmethod
+    def test_top_term(self, table: ModelTable, values: np.ndarray, terms: np.ndarray) -> InteractionTest: ...
 
     def effect(self, values: np.ndarray, high: np.ndarray, x: np.ndarray) -> Interval:
         """Of being at high risk, given x[term, row]."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from plinkmdr.base.errors import InputError
 from plinkmdr.base.records import Row, Table
-from plinkmdr.fitting.top_term import InteractionTest, class_test
+from plinkmdr.fitting.regression import Fitted, fit_logistic
+from plinkmdr.fitting.top_term import InteractionTest, ModelTable, class_test
 from plinkmdr.fitting.uneven import Gaps, even_out, following_classes
 from plinkmdr.outcomes.base import Coding, Numbers, Outcome, Phenotype, Total
 from plinkmdr.readers import cells
@@ -28,10 +29,17 @@ class Counted(Outcome):
         if uneven:
             even_out(gaps.calls, uneven, self.in_classes(gaps.outcome), alike)
 
-    def test_top_term(
-        self, cell: np.ndarray, values: np.ndarray, terms: np.ndarray, contrasts: np.ndarray
-    ) -> InteractionTest:
-        return class_test(cell, self.in_classes(values), terms, contrasts)
+    def fit(self, values: np.ndarray, x: np.ndarray) -> list[Fitted]:
+        """Each class against the rest."""
+        fits, n_classes = [], int(values.max()) + 1
+        for member in ((values == k) * 1.0 for k in range(n_classes == 2, n_classes)):
+            risk = fit_logistic(member, x).clip(1e-9, 1 - 1e-9)
+            weight = 1 if n_classes == 2 else 1 - member.mean()
+            fits.append(Fitted(member, risk, risk * (1 - risk), np.log(risk / (1 - risk)), weight))
+        return fits
+
+    def test_top_term(self, table: ModelTable, values: np.ndarray, terms: np.ndarray) -> InteractionTest:
+        return class_test(table, self.in_classes(values), terms)
 
     def class_rows(self, values: np.ndarray) -> list[int]:
         return np.bincount(self.in_classes(values)).tolist()

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from plinkmdr.base.draws import Labellings
 from plinkmdr.base.errors import InputError
 from plinkmdr.base.records import Row, Table
 from plinkmdr.base.wording import counted
 from plinkmdr.fitting.groups import indicators
 from plinkmdr.fitting.regression import UNDEFINED, Interval, fit_logistic, interval, slope
-from plinkmdr.fitting.residuals import NullModel, logistic_residuals
+from plinkmdr.fitting.residuals import NullModel, Residuals, logistic_residuals
 from plinkmdr.fitting.weights import Fields, centred
 from plinkmdr.outcomes.base import Coding, Numbers, Phenotype, Total
 from plinkmdr.outcomes.classes import BARS_NOTE, Counted
@@ -78,7 +77,7 @@ class Status(Counted):
                 "and unstable."
             )
 
-    def residuals(self, values: np.ndarray, null: NullModel) -> Labellings:
+    def residuals(self, values: np.ndarray, null: NullModel) -> Residuals:
         return logistic_residuals(values, null)
 
     def cluster_weights(

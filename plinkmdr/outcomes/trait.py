@@ -1,20 +1,31 @@
 """A quantitative trait."""
 
+import logging
 import math
 
 import numpy as np
 
-from plinkmdr.base.draws import Labellings
 from plinkmdr.base.errors import InputError
 from plinkmdr.base.records import Row, Table
-from plinkmdr.fitting.regression import UNDEFINED, Interval, interval, slope
-from plinkmdr.fitting.residuals import NullModel, linear_residuals
-from plinkmdr.fitting.top_term import InteractionTest, trait_test
+from plinkmdr.fitting.regression import (
+    UNDEFINED,
+    Fitted,
+    Interval,
+    interval,
+    pseudo_inverse,
+    rank_normal,
+    slope,
+)
+from plinkmdr.fitting.residuals import NullModel, Residuals, linear_residuals
+from plinkmdr.fitting.top_term import InteractionTest, ModelTable, trait_test
 from plinkmdr.fitting.uneven import Gaps, following_trait
 from plinkmdr.outcomes.base import Coding, Numbers, Outcome, Phenotype, Total
 from plinkmdr.readers import cells
 from plinkmdr.readers.tables import Column
 
+logger = logging.getLogger(__name__)
+
+MOST_SKEW, MOST_KURTOSIS = 0.5, 5  # of residuals that pass for normal
 SMALLEST_SHARED_MEAN = 5  # the mean of fewer rows comes too close to one person's value
 
 
@@ -27,6 +38,7 @@ class Trait(Outcome):
         "Each cell gives its mean and its number of people; a bar runs from the overall mean to the cell's. "
         "To hide single people's values, a small cell's mean is rounded coarsely, or withheld."
     )
+    scale = "on the trait as given and on its ranks"
     entropy_note = "The trait is split at its median."
 
     @classmethod
@@ -53,16 +65,30 @@ class Trait(Outcome):
     def group_sizes(self, values: np.ndarray) -> dict[str, int]:
         return {"people": len(values)}
 
-    def residuals(self, values: np.ndarray, null: NullModel) -> Labellings:
+    def residuals(self, values: np.ndarray, null: NullModel) -> Residuals:
         return linear_residuals(values, null)
+
+    def normal_residuals(self, residuals: Residuals, null: NullModel) -> Residuals | None:
+        """A few outliers would rule a sum of squares."""
+        standard = residuals.observed / residuals.observed.std()
+        if abs(np.mean(standard**3)) < MOST_SKEW and np.mean(standard**4) < MOST_KURTOSIS:
+            return None
+        logger.info("The trait is skewed or has long tails, so P_ASSOC takes its ranks.")
+        return linear_residuals(rank_normal(standard.round(9)), null, announce=False)
 
     def followed_by(self, gaps: Gaps) -> list[int]:
         return following_trait(gaps)
 
-    def test_top_term(
-        self, cell: np.ndarray, values: np.ndarray, terms: np.ndarray, contrasts: np.ndarray
-    ) -> InteractionTest:
-        return trait_test(cell, values, terms, contrasts)
+    def scales(self, values: np.ndarray) -> list[np.ndarray]:
+        """Additive effects on a skewed trait's logarithm are an interaction on the trait itself."""
+        return [values, rank_normal(values)]
+
+    def fit(self, values: np.ndarray, x: np.ndarray) -> list[Fitted]:
+        mean = x @ values @ pseudo_inverse(x @ x.T, len(values))[0] @ x
+        return [Fitted(values, mean, np.full(len(values), max(np.var(values - mean), 1e-12)), mean)]
+
+    def test_top_term(self, table: ModelTable, values: np.ndarray, terms: np.ndarray) -> InteractionTest:
+        return trait_test(table, values, terms)
 
     def effect(self, values: np.ndarray, high: np.ndarray, x: np.ndarray) -> Interval:
         """A difference of means."""

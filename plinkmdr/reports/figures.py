@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from plinkmdr.reports.grid import CENTRED, INK, PALETTE, cell_grid, fits_grid, shorten
-from plinkmdr.reports.schema import Results
+from plinkmdr.reports.schema import Results, hits_beside_best
 
 SYNERGY, REDUNDANCY = PALETTE[5], PALETTE[0]
 LABELLED_EDGES = 5
@@ -39,6 +39,9 @@ UNDATED: dict[str, Any] = {
 DRAWING = threading.Lock()  # matplotlib has one style for all threads
 
 
+DRAWN_HITS = 3
+
+
 def draw(results: Results, kind: str) -> dict[str, bytes]:
     """Each figure that these results allow, by name, as an svg, pdf or png file."""
     drawn = {}
@@ -52,9 +55,17 @@ def draw(results: Results, kind: str) -> dict[str, bytes]:
     return drawn
 
 
+def other_hits(results: Results) -> dict[str, dict[str, Any]]:
+    """The hits with cells that are no order's best model, by their figures' names."""
+    return {f"hit{number}": model for number, model in enumerate(hits_beside_best(results), 1)}
+
+
 def _figures(results: Results) -> Iterator[tuple[str, Figure]]:
     for model in filter(fits_grid, results["models"]):
         yield f"cells{model['order']}", cell_grid(model, results)
+    for name, model in other_hits(results).items():
+        if int(name.removeprefix("hit")) <= DRAWN_HITS and fits_grid(model):
+            yield name, cell_grid(model, results)
     if results["study"]["folds"]:
         yield "error", _error_by_order(results)
     if results["null"]:

@@ -51,11 +51,29 @@ def methods(results: Results) -> str:
         study["interaction"] and "The main effect of every factor was regressed out before the search.",
         MISSING_CALLS[options["missing_geno"]],
         *_selection_and_tests(results),
-        models[-1]["order"] > 1
-        and "A model's highest interaction term was tested by regression, given all its lower terms, with "
-        "Bonferroni correction for the models of its order.",
+        *(_two_tests(results) if "hits" in results else []),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _two_tests(results: Results) -> list[str]:
+    study, options, sentences = results["study"], results["options"], []
+    if study["replicates"]:
+        sentences.append(
+            "Association was judged on the same replicates by a max(T) test (P_ASSOC) of each model's table "
+            "of genotypes, its products of allele counts and its highest term."
+        )
+    if results["models"][-1]["order"] > 1:
+        adjusted = study["covariates"] or options["within"]
+        sentences.append(
+            f"Interaction was judged {kind_of(results).scale} (P_INT): every model was screened, and the "
+            "strongest were tested by regression for their highest term and for the product of their allele "
+            "counts, given all lower "
+            f"terms{', the covariates and their products with allele counts' if adjusted else ''}, with "
+            "Bonferroni correction for both tests and every model and order. Models with variants within 1 "
+            "Mb or in LD were conditioned on nearby candidates, and not taken as evidence of interaction."
+        )
+    return sentences
 
 
 def _filters(options: dict) -> str | None:

@@ -24,6 +24,7 @@ def render(results: Results) -> str:
     return environment.get_template("page.html").render(
         results,
         finding=finding(results),
+        other_hits=figures.other_hits(results),
         methods=methods(results),
         sample=sample(results),
         kind=kind_of(results),

@@ -16,12 +16,20 @@ RATES = {
     "POWER": "Right model, significant",
     "WRONG": "Other model, significant",
     "FALSE_POS": "Null data, significant",
+    "ASSOC": "Association found",
+    "INTERACTION": "Right interaction found",
+    "FALSE_ASSOC": "Null data, association",
+    "FALSE_INT": "Null data, interaction",
 }
 LINES = {  # each rate's panel, and its look
     "FOUND": (0, "s--", PALETTE[1]),
     "POWER": (0, "o-", PALETTE[0]),
     "WRONG": (1, "s--", PALETTE[2]),
     "FALSE_POS": (1, "o-", PALETTE[5]),
+    "ASSOC": (0, "^-", PALETTE[3]),
+    "INTERACTION": (0, "D-", INK),
+    "FALSE_ASSOC": (1, "^-", PALETTE[3]),
+    "FALSE_INT": (1, "D-", INK),
 }
 USUAL_POWER = 0.8
 

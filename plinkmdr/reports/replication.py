@@ -10,7 +10,8 @@ from plinkmdr.base.wording import listed, parts
 from plinkmdr.cohort.record import Cohort
 from plinkmdr.design.record import Design
 from plinkmdr.engine.record import UNCLASSIFIED
-from plinkmdr.reports.finding import significant, unconfirmed_term
+from plinkmdr.inference.finding import significant
+from plinkmdr.reports.finding import unconfirmed_term
 from plinkmdr.reports.tables import format_value
 
 
@@ -66,7 +67,8 @@ def _finding(row: Row, design: Design, fresh: bool, shared: int) -> str:
     def shown(column: str) -> str:
         return format_value(row.get(column), 3)
 
-    title = f"Order {row['ORDER']}{' (final)' * row['FINAL']}, {' x '.join(parts(row['SNPS']))}:"
+    mark = " (final)" if row["FINAL"] else " (hit)" * row["HIT"]
+    title = f"Order {row['ORDER']}{mark}, {' x '.join(parts(row['SNPS']))}:"
     facts = [f"accuracy {row['ACC']:.1%}"]
     for name, column, prefix in (
         ("odds ratio", "OR", ""),
@@ -84,8 +86,10 @@ def _finding(row: Row, design: Design, fresh: bool, shared: int) -> str:
         verdict = "It is untested: P needs replicates (--mperm), and people in two of the model's classes."
     elif not significant(row["P"]):
         verdict = "It does not replicate."
+    elif significant(row["P_INT"]) and row["LOCAL"]:
+        verdict = "It replicates as a local effect, which may be one haplotype's."
     elif significant(row["P_INT"]):
-        verdict = "It replicates, with evidence of interaction."
+        verdict = f"It replicates, with evidence of interaction {design.kind.scale}."
     elif design.interaction:
         verdict = f"It replicates beyond the main effects, but {unconfirmed_term(row)}."
     elif row["ORDER"] > 1 and row["P_INT"] is None:

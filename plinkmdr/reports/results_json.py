@@ -11,6 +11,8 @@ import numpy as np
 from plinkmdr import __version__
 from plinkmdr.base.records import Row, rows_of
 from plinkmdr.design.record import data_digest
+from plinkmdr.engine.record import Fit
+from plinkmdr.inference.counts import RowCounter
 from plinkmdr.inference.entropy import entropies
 from plinkmdr.inference.result import Result
 from plinkmdr.reports.schema import FORMAT, FORMAT_VERSION, Results
@@ -23,7 +25,6 @@ NULL_BINS = 30
 def document(result: Result, options: Row, log: list[str]) -> Results:
     """The JSON's content. `log` has the lines that say who and what was left out."""
     design, kind = result.design, result.design.kind
-    cells = kind.for_sharing(rows_of(result.tables["cells"]), design.row_outcome)
     libraries = [name for name in ("numpy", "numba", "scipy") if name in sys.modules]
     return {
         "format": FORMAT,
@@ -35,8 +36,10 @@ def document(result: Result, options: Row, log: list[str]) -> Results:
         "outcome": kind.name,
         "class_names": list(kind.class_names),
         "study": _study(result),
-        "models": [_model(result, index, cells) for index in range(len(result.fits))],
+        "models": [_model(result, index) for index in range(len(result.fits))],
         "top": rows_of(result.tables["top"]),
+        "hits": rows_of(result.tables["hits"]),
+        "hit_models": [_frozen(result, fit) | {"statistics": row} for fit, row in result.hits],
         "null": _null_distributions(result),
         "entropy": _entropy(result),
         "log": log,
@@ -60,27 +63,29 @@ def _study(result: Result) -> dict[str, Any]:
         "forced": [cohort.factor_names[factor] for factor in design.forced],
         "interaction": design.interaction,
         "folds": design.n_folds,
-        "replicates": result.tests.n_replicates,
+        "replicates": len(result.association.maxt) - 1,
     }
 
 
-def _model(result: Result, index: int, cells: list[dict[str, Any]]) -> dict[str, Any]:
+def _model(result: Result, index: int) -> dict[str, Any]:
     fit, row, cv = result.fits[index], result.best[index], result.tables["cv"]
     order = len(fit.model)
     votes = Counter(name for k, name in zip(cv["ORDER"], cv["SNPS"], strict=True) if k == order)
-    return {
-        "order": order,
+    return _frozen(result, fit) | {
         "final": bool(row["FINAL"]),
         "searched": result.scans[index].n_models,
-        "factors": [_factor(result, factor) for factor in fit.model],
-        "cell_class": fit.cell_class.tolist(),
         "statistics": row,
         "votes": dict(votes.most_common(LISTED_VOTES)),
-        "cells": [
-            {column: value for column, value in cell.items() if column not in ("ORDER", "SNPS")}
-            for cell in cells
-            if cell["ORDER"] == order
-        ],
+    }
+
+
+def _frozen(result: Result, fit: Fit) -> dict[str, Any]:
+    design = result.design
+    return {
+        "order": len(fit.model),
+        "factors": [_factor(result, factor) for factor in fit.model],
+        "cell_class": fit.cell_class.tolist(),
+        "cells": design.kind.for_sharing(RowCounter(design).cells(fit), design.row_outcome),
     }
 
 

@@ -77,6 +77,8 @@ class Listed(TypedDict):
     INT_DF: Count | None
     R2: float | None
     PDT: NotRequired[float]
+    P_ASSOC: NotRequired[Proportion | None]
+    P_PROD_RAW: NotRequired[Proportion | None]
 
 
 class Top(Listed):
@@ -107,15 +109,33 @@ class Factor(TypedDict):
     maf: NotRequired[Proportion]
 
 
-class BestModel(TypedDict):
+class Hit(TypedDict):
+    ORDER: int
+    SNPS: str
+    CHR: str
+    BP: str
+    NMISS: Count
+    P_ASSOC: Proportion | None
+    P_INT: Proportion | None
+    EVIDENCE: Literal["interaction", "local", "association", "none"]
+
+
+class FrozenModel(TypedDict):
     order: int
-    final: bool
-    searched: Count
     factors: Annotated[list[Factor], NotEmpty]
     cell_class: list[Annotated[int, msgspec.Meta(ge=-1)]]
+    cells: list[Cell]
+
+
+class BestModel(FrozenModel):
+    final: bool
+    searched: Count
     statistics: Best
     votes: dict[str, Count]
-    cells: list[Cell]
+
+
+class HitModel(FrozenModel):
+    statistics: Hit
 
 
 class Histogram(TypedDict):
@@ -154,12 +174,20 @@ class Document(TypedDict):
     study: StudyFacts
     models: Annotated[list[BestModel], NotEmpty]
     top: list[Top]
+    hits: NotRequired[list[Hit]]  # a search without P_ASSOC has neither of these
+    hit_models: NotRequired[list[HitModel]]
     null: dict[Literal["P", "P_MAXT"], Histogram]
     entropy: Entropy
     log: list[str]
 
 
 Results = dict[str, Any]  # a Document, with any keys that a later release has added
+
+
+def hits_beside_best(results: Results) -> list[dict[str, Any]]:
+    """The hits with cells that are no order's best model."""
+    best = {model["statistics"]["SNPS"] for model in results["models"]}
+    return [model for model in results.get("hit_models", []) if model["statistics"]["SNPS"] not in best]
 
 
 def read_results(path: str | Path) -> Results:
@@ -201,18 +229,27 @@ def _check_agreement(results: Document) -> None:
     tested = [*results["top"], *(model["statistics"] for model in results["models"])]
     require(len(set(orders)) == len(orders) and all(row["ORDER"] in orders for row in tested), "the orders")
     require(not study["replicates"] or all(row["P_MAXT"] is not None for row in tested), "the p-values")
-    for model in results["models"]:
-        factors, cells, row = model["factors"], model["cells"], model["statistics"]
+    for row in (model["statistics"] for model in results["models"]):
+        require(not study["replicates"] or row["P"] is not None, "the p-values")
+        folded = row["CVC"], row["TRAIN_ACC"], row["TEST_ACC"], row["PRED_ERR"]
+        require(not study["folds"] or None not in folded, "the folds")
+    require(
+        all(
+            hit["EVIDENCE"] in ("association", "none") or hit["P_INT"] is not None
+            for hit in results.get("hits", [])
+        ),
+        "the hits",
+    )
+    frozen: list[BestModel | HitModel] = [*results["models"], *results.get("hit_models", [])]
+    for model in frozen:
+        factors, cells = model["factors"], model["cells"]
         size = math.prod(len(factor["levels"]) for factor in factors)
-        require(len(factors) == model["order"] == row["ORDER"], "a model's factors")
+        require(len(factors) == model["order"] == model["statistics"]["ORDER"], "a model's factors")
         require(
             all(len(f) == 2 or (len(f) == 7 and len(f["levels"]) > 2) for f in factors), "a variant's keys"
         )
         require(len(cells) == len(model["cell_class"]) == size, "a model's cells")
         require(max(model["cell_class"]) < max(len(classes), 2), "the cells' classes")
-        require(not study["replicates"] or row["P"] is not None, "the p-values")
-        folded = row["CVC"], row["TRAIN_ACC"], row["TEST_ACC"], row["PRED_ERR"]
-        require(not study["folds"] or None not in folded, "the folds")
         for cell in cells:
             require(cell.keys() == cells[0].keys() and isinstance(cell.get("GENO"), str), "a model's cells")
             require(all(isinstance(cell.get(name), int) for name in bars or ["N"]), "the counts")

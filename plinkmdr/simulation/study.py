@@ -3,7 +3,8 @@
 Every draw is a transform of `Generator.random`, whose stream is the same in numpy 1 and 2.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ AUTOSOME_MB = (
     *(248, 242, 198, 190, 181, 170, 159, 145, 138, 133, 135),
     *(133, 114, 107, 101, 90, 83, 80, 58, 64, 46, 50),
 )
+APART = 2_000_000  # base pairs, which is more than makes a model local
 ALLELES = ("AG", "GA", "CT", "TC") * 2 + ("AC", "CA", "GT", "TG")  # two transitions to a transversion
 
 
@@ -39,6 +41,7 @@ def simulate(
     missing: float = 0.0,
     phenocopies: float = 0.0,
     heterogeneity: float = 0.0,
+    local: bool = False,
     seed: int | tuple[int, ...] = 1,
 ) -> Simulation:
     """Simulate one study of independent autosomal variants. With no model, none of them affects risk.
@@ -47,7 +50,8 @@ def simulate(
     affected, a sibship has an unaffected child too, and parents are genotyped but have no status.
     `maf` is that of the variants that are not causal: one value, or a range to draw each from.
     `phenocopies` is the share of cases who owe nothing to their genotypes, and `heterogeneity` the share of
-    the rest who owe their status to a second set of variants, under the same table.
+    the rest who owe their status to a second set of variants, under the same table. The variants of a causal
+    set lie megabases apart or, if `local`, side by side.
     """
     low, high = maf if isinstance(maf, tuple) else (maf, maf)
     check_maf(low, high)
@@ -89,6 +93,7 @@ def simulate(
             calls[variant] = (rng.random((2, len(outcome))) < frequency).sum(0)
 
     samples, sites = _samples(outcome, n_families, rng), _variants(variants, rng)
+    sites = _placed(sites, causal, local)
     _add_noise(calls, genotyping_error, missing, rng)  # last, so that it changes nothing else about a seed
     cohort = Cohort(samples=samples, variants=sites, calls=calls, outcome=outcome)
     return Simulation(cohort, [tuple(indices) for indices in causal.tolist()])
@@ -214,6 +219,19 @@ def _samples(outcome: np.ndarray, n_families: int, rng: np.random.Generator) -> 
         parent.reshape(-1, size)[:, 2:] = iid[member::size, None]
         sex[member::size] = 1 + member
     return Samples(fid, iid, father, mother, sex, phenotype)
+
+
+def _placed(sites: Variants, causal: np.ndarray, local: bool) -> Variants:
+    """Bring each causal set together, or part it, by moving its variants and those between them."""
+    chrom, position = sites.chrom.astype(int), sites.position.copy()
+    for members in causal[np.argsort(causal[:, 0])] if causal.size else ():
+        for one, other in pairwise(members):
+            if local:
+                chrom[one : other + 1] = chrom[one]
+                position[one : other + 1] = position[one] + np.arange(other + 1 - one)
+            elif chrom[one] == chrom[other] and position[other] - position[one] < APART:
+                position[other:] += APART * (chrom[other:] == chrom[one])
+    return replace(sites, chrom=chrom.astype(str).astype(object), position=position)
 
 
 def _variants(n: int, rng: np.random.Generator) -> Variants:

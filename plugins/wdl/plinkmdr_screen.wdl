@@ -176,7 +176,7 @@ task merge {
     output {
         Array[File] tables = [
             "~{out}.mdr", "~{out}.mdr.top", "~{out}.mdr.cells", "~{out}.mdr.cv",
-            "~{out}.mdr.snps", "~{out}.mdr.folds", "~{out}.mdr.mperm"
+            "~{out}.mdr.snps", "~{out}.mdr.folds", "~{out}.mdr.mperm", "~{out}.mdr.hits"
         ]
         File json = "~{out}.mdr.json"
         File? html = "~{out}.mdr.html"

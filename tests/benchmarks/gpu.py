@@ -20,6 +20,7 @@ from plinkmdr.engine.gpu import model_seconds
 from plinkmdr.engine.space import Space
 from plinkmdr.jobs.options import Options
 from plinkmdr.simulation.study import simulate
+from tests import planned
 from tests.command import plinkmdr, table_bytes
 from tests.planned import build_design
 

@@ -35,8 +35,8 @@ def test_equals_the_slow_method(name):
     "name", ["over", "within-x", "matched-mixed", "trios-sibships", "sib-pairs-all", "pdt-pedigrees"]
 )
 def test_null_data_are_seldom_significant(name):
-    """A cut of the null study. A valid test passes 199 times in 200, and one that rejects a third fails."""
-    assert rejected(name, 30, order=(1, 2), cv=3, mperm=39).max() <= 5 / 30
+    """A cut of the null study. A valid test passes 997 times in 1,000, and one of size 15% 15 times."""
+    assert rejected(name, 200, order=(1, 2), cv=2, mperm=19, top=1).max() <= 19 / 200
 
 
 def in_sets(cohort, cases):

@@ -12,8 +12,11 @@ from plinkmdr.engine import exact, running, shortlist
 from plinkmdr.engine.batch import Batch
 from plinkmdr.engine.judge import Candidates
 from plinkmdr.engine.kernels.layout import CODE, FOLD, LABELLING, LOWER, UPPER
+from plinkmdr.engine.leads import Leads
 from plinkmdr.engine.space import Space
 from plinkmdr.jobs.options import Options
+from plinkmdr.outcomes.status import Status
+from plinkmdr.outcomes.trait import Trait
 from tests import planned, reference
 
 KINDS = ["balanced", "accuracy", "threshold", "weights", "within", "copies", "classes", "pdt"]
@@ -78,6 +81,7 @@ def make_design(
         calls=calls,
         factor_levels=[("",) * levels for levels in [3] * variants + list(exposures)],
         row_sample=np.arange(rows),
+        kind=Trait() if kind in ("weights", "within", "copies") else Status(),
         row_outcome=labels.astype(float),
         row_fold=unit * folds // (unit[-1] + 1),
         n_folds=int(folds),
@@ -94,16 +98,16 @@ def search(design, order, top=5, threads=1):
 def score_every_model(design, order, top=5):
     batch = Batch(Space(design), planned.settings(top=top, threads=1), range(len(design.labellings.labels)))
     models, labellings = np.array(list(reference.all_models(design, order))), np.array(batch.judge.labellings)
-    return batch.conclude(
-        order, Candidates(labellings.repeat(len(models)), np.tile(models, (len(labellings), 1)))
-    )
+    candidates = Candidates(labellings.repeat(len(models)), np.tile(models, (len(labellings), 1)))
+    return batch.conclude(order, candidates, Leads.none(len(labellings), order))
 
 
-def assert_same(scan, other):
-    np.testing.assert_equal(
-        vars(scan) | vars(scan.observed) | {"observed": 0},
-        vars(other) | vars(other.observed) | {"observed": 0},
+def assert_same(scan, other, beside=("highest", "leaders", "suspects")):
+    """In MDR's results and, with nothing `beside` them, in the two tests' too."""
+    ours, theirs = (
+        vars(each) | vars(each.observed) | dict.fromkeys(["observed", *beside]) for each in (scan, other)
     )
+    np.testing.assert_equal(ours, theirs)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -228,8 +232,12 @@ def test_parts_merge_to_the_whole(order, labellings):
         "balanced", 3, rows=100, variants=[150, 150, 25][order - 1], labellings=labellings, exposures=(5, 6)
     )
     batch, counts = Batch(Space(design), planned.settings(top=5, threads=1), range(labellings)), []
-    parts = [batch.judge.prune(batch.screen(order, (k / 3, (k + 1) / 3), counts.append), 5) for k in range(3)]
-    assert_same(batch.conclude(order, Candidates.union(parts)), search(design, order)[0])
+    parts, leads = zip(
+        *(batch.screen(order, (k / 3, (k + 1) / 3), counts.append) for k in range(3)), strict=True
+    )
+    candidates = Candidates.union([batch.judge.prune(part, 5) for part in parts])
+    merged, (whole,) = batch.conclude(order, candidates, Leads.union(leads)), search(design, order)
+    assert_same(merged, whole, beside=())
     assert sum(counts) == math.comb(len(design.calls), order)
 
 

@@ -211,9 +211,18 @@ def test_a_share_holds_the_same_models_on_either_device(screen, order):
     found, counts = {}, {"cuda": [], "cpu": []}
     for device, count in counts.items():
         batch = Batch(Space(design), planned.settings(top=100, device=device, threads=1), range(1))
-        found[device] = sorted(batch.screen(order, (0.3, 0.8), count.append).model.tolist())
+        found[device] = sorted(batch.screen(order, (0.3, 0.8), count.append)[0].model.tolist())
     assert found["cuda"] == found["cpu"]
     assert sum(counts["cuda"]) == len(found["cpu"]) < math.comb(len(design.calls), order)
+
+
+@pytest.mark.parametrize("name", ["missing calls", "triples"])
+def test_both_tests_are_the_same_on_either_device(screen, name):
+    kind, order, shape = CASES[name]
+    design = design_of(kind, 1, **shape)
+    on_card = search(design, order)
+    assert on_card.highest.all() and on_card.observed.leaders and on_card.observed.suspects
+    assert_same(on_card, search(design, order, "cpu"), beside=())
 
 
 def test_later_labellings_have_no_top_list(screen):
@@ -297,7 +306,7 @@ def test_large_cases_equal_the_cpu(card, kind, seed):
     )
     if seed >= 15:
         design = replace(design, forced=(3,), factor_set=rng.integers(0, 30, len(design.calls)))
-    assert_same(search(design, order, top=100), search(design, order, "cpu", top=100))
+    assert_same(search(design, order, top=100), search(design, order, "cpu", top=100), beside=())
 
 
 @pytest.mark.parametrize(

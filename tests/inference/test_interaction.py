@@ -22,7 +22,8 @@ def small_fits_are_faster_on_one_thread():
         yield
 
 
-def p_int(calls, outcome, **known):
+def p_int(calls, outcome, *, as_given=True, **known):
+    """`as_given` leaves out the products with covariates, and a trait's ranks."""
     n = len(outcome)
     design = Design(
         name="",
@@ -36,7 +37,13 @@ def p_int(calls, outcome, **known):
         labellings=None,
         **known,
     )
-    return interaction.test_interactions(design, [tuple(range(len(calls)))])[0]
+    interactions = interaction.Interactions(design)
+    if as_given:
+        interactions.scales, interactions.covariates.products = (
+            interactions.scales[:1],
+            lambda rows, *_: np.empty((len(rows), 0)),
+        )
+    return interactions.test([tuple(range(len(calls)))])[0]
 
 
 def regressors(calls, covariates):
@@ -83,6 +90,14 @@ def check_binary(calls, status, covariates):
     expected = null.deviance - full.deviance, score
     assert test.chi_squares == pytest.approx(expected, abs=1e-5)
     assert test.p_raw == pytest.approx(stats.chi2.sf(max(min(test.chi_squares), 0), df), rel=1e-10)
+    product = calls[:, called].prod(axis=0)
+    with warnings.catch_warnings(action="ignore"):
+        one_more = sm.GLM(status[called] * 1.0, np.c_[lower, product], family=sm.families.Binomial()).fit()
+        score = null.score_test(exog_extra=product[:, None])[0].item()
+    if len(calls) == 2:  # statsmodels' score test fails on the separated fits of larger tables
+        assert stats.chi2.isf(test.p_product, 1) == pytest.approx(
+            min(null.deviance - one_more.deviance, score), abs=1e-4
+        )
 
 
 @pytest.mark.parametrize("n_covariates", [0, 3])
@@ -146,6 +161,38 @@ def test_quantitative_parts_on_cells_of_twenty(order, n_covariates):
     robust = (used.sum() - ones.ssr) * null.df_resid / used.sum()
     assert test.chi_squares == pytest.approx((f * df, robust), rel=1e-7)
     assert (test.p_raw, test.df) == (pytest.approx(max(p, stats.chi2.sf(robust, df)), rel=1e-7), df)
+    product = sm.OLS(calls[:, used].prod(axis=0), lower).fit().resid
+    p = sm.OLS(trait[used], np.c_[lower, product]).fit().compare_f_test(null)[1]
+    robust = (product @ null.resid) ** 2 / np.sum((product * null.resid) ** 2) * null.df_resid / used.sum()
+    assert test.p_product == pytest.approx(max(p, stats.chi2.sf(robust, 1)), rel=1e-6)
+
+
+def test_a_trait_must_interact_on_its_ranks_too():
+    rng, calls, _, effect = sample(1, 3000, 2, 0, maf=(0.3, 0.4))
+    trait = np.exp(effect + rng.normal(size=3000))
+    each = [p_int(calls, values) for values in (trait, stats.norm.ppf((stats.rankdata(trait) - 0.5) / 3000))]
+    both = p_int(calls, trait, as_given=False)
+    assert each[0].p_raw != each[1].p_raw
+    assert (both.p_raw, both.p_product) == pytest.approx(
+        np.max([(t.p_raw, t.p_product) for t in each], axis=0)
+    )
+
+
+def test_two_covariates_enter_times_each_allele_count():
+    rng, calls, covariates, effect = sample(1, 900, 2, 2, maf=(0.3, 0.4))
+    status, products = effect + rng.logistic(size=900) > 0, [covariates * factor[:, None] for factor in calls]
+    written_out = p_int(calls, status, terms=np.hstack([covariates, *products]))
+    assert p_int(calls, status, terms=covariates, as_given=False).chi_squares == pytest.approx(
+        written_out.chi_squares, rel=0.02
+    )
+
+
+def test_fitted_values_stand_in_for_many_terms(monkeypatch):
+    rng, calls, covariates, effect = sample(1, 900, 2, 60, maf=(0.45, 0.5), missing=0)
+    trait = effect + rng.normal(size=900)
+    compressed = p_int(calls, trait, terms=covariates)
+    monkeypatch.setattr("plinkmdr.fitting.covariates.MANY", 100)
+    assert compressed.chi_squares == pytest.approx(p_int(calls, trait, terms=covariates).chi_squares)
 
 
 @pytest.mark.parametrize("n_covariates", [0, 2])
@@ -183,6 +230,9 @@ def test_conditional_score_with_variance_summed_by_unit(set_size, sets_in_unit):
     plain = total @ np.linalg.inv(information)[4:, 4:] @ total
     assert test.df == 4
     assert test.chi_squares == pytest.approx((robust,) if set_size == 2 else (robust, plain), rel=1e-5)
+    along = efficient @ np.linalg.lstsq(np.c_[np.ones(n), model.exog], calls.prod(axis=0), rcond=None)[0][5:]
+    if set_size == 2:
+        assert test.p_product == pytest.approx(stats.chi2.sf(along.sum() ** 2 / (along @ along), 1), rel=1e-4)
 
 
 def test_a_rare_cell_of_controls_in_large_sets_is_no_interaction():

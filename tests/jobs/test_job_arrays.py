@@ -217,7 +217,7 @@ def contents(path):
 
 @pytest.mark.parametrize(
     ("name", "value", "message"),
-    [("FORMAT_VERSION", 2, "is in format version 2, not 1"), ("__version__", "0.0", "is from plinkmdr 0.0")],
+    [("FORMAT_VERSION", 1, "is in format version 1, not 2"), ("__version__", "0.0", "is from plinkmdr 0.0")],
 )
 def test_merge_refuses_other_versions(name, value, message, capsys, monkeypatch):
     run_pieces(PLAIN, 2, [1])

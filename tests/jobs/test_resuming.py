@@ -103,7 +103,7 @@ def test_a_search_is_on_disk_before_its_reports_are_begun(analysis, monkeypatch)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("plinkmdr.inference.result.test_interactions", killed)
+        patch.setattr("plinkmdr.inference.result.ModelTests", killed)
         assert plinkmdr(command(analysis), "--out run") == 130
     shutil.move("left", "run.progress")
     started = watch(monkeypatch)

@@ -26,13 +26,13 @@ def test_the_manuals_walk_through(tmp_path, monkeypatch):
 
     truth = "|".join(Path("cohort.truth").read_text().split())
     assert [row["STATUS"] for row in read_table("screen.mdr.snps")].count("used") == 30
-    (found, triple), (replicated, _) = read_table("screen.mdr"), read_table("replication.mdr.apply")
+    (found, triple), (replicated, *_) = read_table("screen.mdr"), read_table("replication.mdr.apply")
     for row in (found, replicated):
         assert row["SNPS"] == truth
         assert max(float(row["P"]), float(row["P_INT"])) < 0.05
     assert float(triple["P_INT"]) > 0.05
     assert replicated["NMISS"] == "600"
-    assert "Evidence of interaction" in Path("screen.log").read_text()
+    assert "Evidence of association and of interaction" in Path("screen.log").read_text()
     assert "replicates, with evidence of interaction" in " ".join(Path("replication.log").read_text().split())
     assert {row["TEST"] for row in read_table("rest.PHENO1.glm.logistic.hybrid")} == {"ADD", "RISK2"}
 

@@ -23,13 +23,15 @@ from tests.planned import analyse
 QUICK = "--mperm 99 --top 5 --no-html"
 HEADERS = {
     ".mdr": "ORDER SNPS NMISS CVC TRAIN_ACC TEST_ACC PRED_ERR SENS SPEC TEST_OR ACC P P_NLOCUS P_MAXT "
-    "P_INT FINAL",
-    ".mdr.top": "ORDER RANK SNPS NMISS ACC TP FN TN FP CVC P_MAXT P_INT P_INT_RAW INT_DF R2",
+    "P_INT FINAL P_ASSOC",
+    ".mdr.top": "ORDER RANK SNPS NMISS ACC TP FN TN FP CVC P_MAXT P_INT P_INT_RAW INT_DF R2 "
+    "P_ASSOC P_PROD_RAW",
     ".mdr.cells": "ORDER SNPS GENO CASES CONTROLS RISK",
     ".mdr.cv": "ORDER FOLD SNPS TRAIN_ACC TEST_ACC",
     ".mdr.snps": "CHR SNP BP A1 A2 MAF F_MISS STATUS",
     ".mdr.folds": "FID IID FOLD",
     ".mdr.mperm": "PERM ORDER CVC TEST_ACC MAX_ACC FINAL",
+    ".mdr.hits": "ORDER SNPS CHR BP NMISS P_ASSOC P_INT EVIDENCE",
 }
 
 
@@ -188,7 +190,9 @@ def test_held_out_rates_and_linkage_equal_a_count_by_hand():
         assert top["R2"][rank] == pytest.approx(r2, abs=1e-9)
         assert top["NMISS"][rank] == (calls[factors(name)].min(axis=0) >= 0).sum()
         assert top["NMISS"][rank] == sum(top[column][rank] for column in ("TP", "FN", "TN", "FP"))
-        assert top["P_INT"][rank] == min(1, 20 * top["P_INT_RAW"][rank])  # 6 choose 3 models
+        assert top["P_INT"][rank] == min(
+            1, 40 * min(top["P_INT_RAW"][rank], top["P_PROD_RAW"][rank])
+        )  # of 20 models
         assert top["CVC"][rank] == tables["cv"]["SNPS"].count(name)
 
 

@@ -114,6 +114,7 @@ def test_a_browser_shows_every_part_and_keeps_users_text_as_text(run, tmp_path):
     assert seen["headline"].startswith("Evidence of") and " x ".join(AWKWARD) in seen["headline"]
     assert seen["headline_bottom"] < 300
     assert seen["sections"] == [
+        "hits",
         "best",
         "cells",
         "errors",

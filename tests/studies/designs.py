@@ -19,12 +19,13 @@ import numpy as np
 from plinkmdr.base.records import MISSING
 from plinkmdr.jobs.options import Options
 from plinkmdr.outcomes.classes import Classes
+from plinkmdr.outcomes.trait import Trait
 from tests.planned import analyse
 from tests.populations import SINGLETON, THREE_GENERATIONS, nuclear, population, subset
 
 ALPHA = 0.05
-MEASURES = ("P", "P_MAXT", "P_INT 2", "P_INT 3")
-HIGHEST = (0.07, 0.07, 0.075, 0.075)
+MEASURES = ("P", "P_MAXT", "P_ASSOC", "P_INT")
+HIGHEST = (0.07, 0.07, 0.065, 0.065)
 LOWEST_EXACT = 0.03  # of P and P_MAXT, in the plain design
 
 
@@ -43,6 +44,21 @@ def lose_calls(rng, cohort, people, share):
 def cases_lose_calls(rng):
     cohort = unrelated(rng, 1000, missing=0.005)
     return lose_calls(rng, cohort, cohort.outcome == 1, 0.06)
+
+
+def one_case_in_50(rng, people=2500):
+    cohort = unrelated(rng, people)
+    return replace(cohort, outcome=1.0 * (rng.random(people) < 0.02))
+
+
+def skewed_trait(rng, people=600):
+    return replace(unrelated(rng, people), outcome=rng.lognormal(size=people), kind=Trait())
+
+
+def with_covariates(rng):
+    cohort = clustered(rng)
+    known = {"ancestry": 1.0 * cohort.cluster, "sex": 1.0 * cohort.samples.sex, "age": rng.normal(size=700)}
+    return replace(cohort, cluster=None, covariates=known)
 
 
 def with_exposure(rng, cohort):
@@ -129,10 +145,13 @@ pedigrees = partial(families, pedigree=THREE_GENERATIONS, count=100, absent=0.2)
 SCENARIOS = {
     "unrelated": Scenario(unrelated),
     "unrelated-missing-in-cases": Scenario(cases_lose_calls),
+    "one-case-in-50": Scenario(one_case_in_50),
+    "trait": Scenario(skewed_trait),
+    "covariates": Scenario(with_covariates),
     "exposure": Scenario(lambda rng: with_exposure(rng, unrelated(rng))),
     "cv-0": Scenario(unrelated, {"cv": 0}),
     "cv-loo": Scenario(partial(unrelated, people=150), {"cv": "loo"}),
-    "folds-by-site": Scenario(folds_by_site, judged=2),  # nothing tells P_INT of the ancestries
+    "folds-by-site": Scenario(folds_by_site, judged=3),  # nothing tells P_INT of the ancestries
     "folds-and-covariate": Scenario(covariate_and_folds_by_status),
     "adaptive": Scenario(unrelated, {"perm": True, "mperm": 999}),
     "threshold": Scenario(unrelated, {"threshold": 0.5}),
@@ -165,14 +184,22 @@ SCENARIOS = {
 
 
 def p_values(name, data_set, **overrides):
-    """MEASURES on one data set. An undefined P_INT counts as 1."""
+    """MEASURES on one data set. P_INT is the smallest of any model, local or not."""
     scenario = SCENARIOS[name]
     cohort = scenario.draw(np.random.default_rng([zlib.crc32(name.encode()), data_set]))
     settings = {"order": (1, 3), "mperm": 199, "top": 1, "threads": 1, "seed": data_set + 1}
     tables = analyse(cohort, Options(**settings | scenario.options | overrides)).tables
-    best, top = tables["mdr"], tables["top"]
-    p_int = dict(zip(best["ORDER"], best["P_INT"], strict=True))
-    return best["P"][best["FINAL"].index(1)], min(top["P_MAXT"]), p_int.get(2) or 1, p_int.get(3) or 1
+    best, top, hits = tables["mdr"], tables["top"], tables["hits"]
+    return (
+        best["P"][best["FINAL"].index(1)],
+        min(top["P_MAXT"]),
+        min(hits["P_ASSOC"]),
+        smallest(hits["P_INT"]),
+    )
+
+
+def smallest(p_values):
+    return min([1, *(p for p in p_values if p is not None)])
 
 
 def rejected(name, data_sets, **overrides):

@@ -1,9 +1,9 @@
-"""How often --interaction's P and each order's P_INT call data with no interaction significant; and power.
+"""How often the tests call data with no interaction significant; and the power of --interaction.
 
     python -m tests.studies.interaction [--data-sets 1000] [SCENARIO ...]
 
-Each data set is analysed with 99 replicates. P is the final model's, and P_INT the smallest among an order's
-best model and its three fittest. The exit status is 1 if a share misses its mark.
+Each data set is analysed with 99 replicates. P is the final model's, and P_ASSOC and P_INT the smallest of
+any model. The exit status is 1 if a share misses its mark.
 """
 
 import argparse
@@ -26,10 +26,11 @@ from plinkmdr.outcomes.trait import Trait
 from plinkmdr.simulation.penetrance import DiseaseModel
 from plinkmdr.simulation.study import simulate
 from tests.planned import analyse, build_design
+from tests.studies.designs import smallest
 
 ALPHA = 0.05
 HIGHEST_SIZE, LOWEST_POWER = 0.075, 0.9
-MEASURES = ("P", "P_INT 2", "P_INT 3")
+MEASURES = ("P", "P_ASSOC", "P_INT")
 
 
 def genotypes(rng, variants, rows, maf=(0.1, 0.5)):
@@ -173,7 +174,7 @@ def matched_sets(rng, rows=700):
 class Scenario:
     draw: Callable
     options: dict = field(default_factory=dict)
-    associated: bool = False  # P tests association, which these data have; so only P_INT has a mark
+    associated: bool = False  # these data have an association, so only P_INT has a mark
 
 
 PAIRS, PLAIN = {"order": (2, 2)}, {"interaction": False, "order": (1, 3)}
@@ -260,10 +261,8 @@ def p_values(name, data_set):
         tables = tables_of(cohort, data_set, **scenario.options)
     except InputError:
         return [np.nan] * len(MEASURES)
-    best, top = tables["mdr"], tables["top"]
-    listed = list(zip(best["ORDER"] + top["ORDER"], best["P_INT"] + top["P_INT"], strict=True))
-    p_int = (min([1, *(p for k, p in listed if k == order and p is not None)]) for order in (2, 3))
-    return best["P"][best["FINAL"].index(1)], *p_int
+    best, hits = tables["mdr"], tables["hits"]
+    return best["P"][best["FINAL"].index(1)], min(hits["P_ASSOC"]), smallest(hits["P_INT"])
 
 
 def rejected(name, data_sets):
@@ -295,7 +294,9 @@ def power(shape, data_sets):
         cohort = real_pair(np.random.default_rng([1, number]), shape)
         tables = tables_of(cohort, number, **PAIRS, top=5)
         best, top = tables["mdr"], tables["top"]
-        by_p_int = dict(zip(top["SNPS"], top["P_INT"], strict=True)).get(PAIR, 1) <= ALPHA
+        by_p_int = (
+            dict(zip(tables["hits"]["SNPS"], tables["hits"]["P_INT"], strict=True)).get(PAIR, 1) <= ALPHA
+        )
         first = best["SNPS"][0] == top["SNPS"][0] == PAIR
         plain = tables_of(cohort, number, **PAIRS, interaction=False, mperm=0, top=0)["mdr"]
         found.append([by_p_int, first and best["P"][0] <= ALPHA, plain["SNPS"][0] == PAIR])
@@ -334,7 +335,7 @@ def main():
             missed, line = share > HIGHEST_SIZE, f"{name:30} {share:8.1%}"
         else:
             shares, analysed = rejected(name, arguments.data_sets)
-            missed = any(shares[int(SCENARIOS[name].associated) :] > HIGHEST_SIZE)
+            missed = any(shares[2 * SCENARIOS[name].associated :] > HIGHEST_SIZE)
             line = " ".join([f"{name:30}", *(f"{share:8.1%}" for share in shares), f"{analysed:8}"])
         print(line, "MISS" * int(missed), flush=True)
         misses += missed

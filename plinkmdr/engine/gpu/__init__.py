@@ -73,7 +73,7 @@ def _refuse(obstacle: str | None) -> None:
 
 
 def gpu_model_seconds(space: Space, settings: SearchSettings, cpu_seconds: float) -> dict[int, float] | None:
-    """`model_seconds` for each order, or None if this run, which takes so long on the CPU, stays there."""
+    """`model_seconds` for each order, or None if the run stays on the CPU. A card would spare it so long."""
     may_repay = cpu_seconds >= START_SECONDS and not settings.scheduler  # each worker chooses for itself
     if settings.device == "cpu" or (settings.device == "auto" and not may_repay):
         return None

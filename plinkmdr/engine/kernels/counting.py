@@ -20,6 +20,7 @@ from plinkmdr.engine.kernels.layout import (
     Sums,
 )
 from plinkmdr.engine.kernels.lists import stratify
+from plinkmdr.engine.kernels.parts import keep_margin, place_strata
 from plinkmdr.engine.kernels.simd import (
     CHOICE,
     MAJORITY,
@@ -258,7 +259,15 @@ def margin(lanes: Lanes, own: Scratch, slot: int, stratum: int, tile: int) -> Po
 
 @inner
 def fill_margins(
-    lanes: Lanes, own: Scratch, n_rows: int, strata: int, levels: int, slot: int, first: int, stop: int
+    lanes: Lanes,
+    own: Scratch,
+    parts: Any,
+    n_rows: int,
+    strata: int,
+    levels: int,
+    slot: int,
+    first: int,
+    stop: int,
 ) -> None:
     """Write a slot's table for every stratum and level, for tiles `first` to `stop` - 1."""
     lists, step = levels - 1 if slot else 1, unknown_one()
@@ -266,6 +275,8 @@ def fill_margins(
         spans = own.spans + slot * own.slot_spans + 2 * s * lists * lanes.spans
         for tile in range(first, stop):
             sums = count(lanes, own, n_rows, tile, tile == first, spans, lists)
+            if parts is not None:
+                keep_margin(parts, lanes, own, slot, s, tile, spans, lists, tile == first)
             out, everyone = margin(lanes, own, slot, s, tile), margin(lanes, own, 0, s, tile)
             for _ in range(lanes.folds + 1):
                 for x in range(0, LANES, STEP):
@@ -285,9 +296,18 @@ def fill_margins(
 
 @inner
 def start_task(
-    factors: Factors, lanes: Lanes, own: Scratch, prefix: Pointer, length: int, first: int, stop: int
+    factors: Factors,
+    lanes: Lanes,
+    own: Scratch,
+    parts: Any,
+    prefix: Pointer,
+    length: int,
+    first: int,
+    stop: int,
 ) -> int:
     """Stratify by the prefix, and fill slot 0 for tiles `first` to `stop` - 1."""
     strata = stratify(factors, lanes, own, prefix, length)
-    fill_margins(lanes, own, factors.n_rows, strata, np.int64(1), np.int64(0), first, stop)
+    if parts is not None:
+        place_strata(parts, factors, own, prefix, length, strata)
+    fill_margins(lanes, own, parts, factors.n_rows, strata, np.int64(1), np.int64(0), first, stop)
     return strata

@@ -10,6 +10,7 @@ from plinkmdr.engine.kernels.counting import count, fill_margins, margin, start_
 from plinkmdr.engine.kernels.layout import LANES, Factors, Lanes, Pair, Scratch
 from plinkmdr.engine.kernels.lists import allowed, list_core, list_levels, list_size
 from plinkmdr.engine.kernels.log import check_tile
+from plinkmdr.engine.kernels.parts import check_parts, keep_cells, list_cells
 from plinkmdr.engine.kernels.scoring import begin, finish, place, score_stratum
 from plinkmdr.engine.kernels.simd import Pointer, pointers
 
@@ -20,6 +21,8 @@ def screen_pair(
     lanes: Lanes,
     own: Scratch,
     rule: Any,
+    parts: Any,
+    prefix: Pointer,
     strata: int,
     pair: Pair,
     first: int,
@@ -34,6 +37,7 @@ def screen_pair(
     # Empty lists at the end are not counted, as far as `score_stratum` has the shape unrolled.
     fewest = 0 if core == 4 else core - (factors.levels[i] > factors.scored[i] and core == 9)
     spans = own.spans + pair_slot * own.slot_spans
+    prepared = np.int64(-1)
     for s in range(strata):
         list_core(factors, lanes, own, pair, s, pair_slot)
         lists = core
@@ -42,10 +46,21 @@ def screen_pair(
         shape, at = (*factor_shape, lists), (pair, s, strata, n_cells)
         if rule is not None:
             begin(rule, factors, lanes, own, at, shape, spans)
+        if parts is not None:
+            list_cells(parts, factors, lanes, own, pair, s, strata, spans)
         for tile in range(first, stop):
             sums = count(lanes, own, n, tile, tile == first, spans, lists)
-            left, right = margin(lanes, own, i_slot, s, tile), margin(lanes, own, j_slot, s, tile)
             plane = tile % lanes.planes
+            complete = s == strata - 1 and plane == lanes.planes - 1
+            if parts is not None:
+                keep_cells(parts, lanes, own, pair, shape, s, strata, tile)
+                if complete:
+                    prepared = check_parts(
+                        parts, factors, lanes, own, prefix, pair, strata, tile - plane, prepared
+                    )
+                if parts.alone:
+                    continue
+            left, right = margin(lanes, own, i_slot, s, tile), margin(lanes, own, j_slot, s, tile)
             bounds = own.bound + (tile - plane if strata > 1 else 0) * (size + 2 * LANES)
             bound = bounds + plane * (size + 2 * LANES)
             if rule is None:
@@ -55,16 +70,17 @@ def screen_pair(
                     lanes, own, sums, left, right, shape, s == 0, bound, place(rule, lanes, at, tile)
                 )
                 finish(rule, lanes, at, tile, bounds)
-            if s == strata - 1 and plane == lanes.planes - 1:
+            if complete:
                 check_tile(lanes, own, tile // lanes.planes, bounds, code)
 
 
-@inline
+@partial(inline, inline="always")  # by numba, or LLVM would optimise all that it calls once more
 def scan_task(
     factors: Factors,
     lanes: Lanes,
     own: Scratch,
     rule: Any,
+    parts: Any,
     task: Pointer,
     length: int,
     first: int,
@@ -74,34 +90,49 @@ def scan_task(
     """Hold the margins of many i, and stream them past those of a few j at a time."""
     m, n = factors.n_factors, factors.n_rows
     i_first, i_stop, j_first, j_stop = task[length], task[length + 1], task[length + 2], task[length + 3]
-    strata = start_task(factors, lanes, own, task, length, first, stop)
+    strata = start_task(factors, lanes, own, parts, task, length, first, stop)
     for i_low in range(i_first, i_stop, own.i_slots):
         i_high, i_shift = min(i_low + own.i_slots, i_stop), 1 - i_low
         for i in range(i_low, i_high):
             list_levels(factors, lanes, own, strata, i, i + i_shift)
-            fill_margins(lanes, own, n, strata, factors.levels[i], i + i_shift, first, stop)
+            fill_margins(lanes, own, parts, n, strata, factors.levels[i], i + i_shift, first, stop)
         for j_low in range(max(j_first, i_low + 1), j_stop, own.j_slots):
             if own.logged[1]:
                 return
             j_high, j_shift = min(j_low + own.j_slots, j_stop), 1 + own.i_slots - j_low
             for j in range(max(j_low, i_high), j_high):
                 list_levels(factors, lanes, own, strata, j, j + j_shift)
-                fill_margins(lanes, own, n, strata, factors.levels[j], j + j_shift, first, stop)
+                fill_margins(lanes, own, parts, n, strata, factors.levels[j], j + j_shift, first, stop)
             for i in range(i_low, i_high):
                 for j in range(max(j_low, i + 1), j_high):
                     if allowed(factors, task, length, i, j):
                         pair = i, j, i + i_shift, j + (i_shift if j < i_high else j_shift)
-                        screen_pair(factors, lanes, own, rule, strata, pair, first, stop, (t * m + i) * m + j)
+                        screen_pair(
+                            factors,
+                            lanes,
+                            own,
+                            rule,
+                            parts,
+                            task,
+                            strata,
+                            pair,
+                            first,
+                            stop,
+                            (t * m + i) * m + j,
+                        )
 
 
 @partial(jit, _nrt=False)
-def scan_labellings(factors: Factors, lanes: Lanes, own: Scratch, rule: Any, tasks: np.ndarray) -> None:
+def scan_labellings(
+    factors: Factors, lanes: Lanes, own: Scratch, rule: Any, parts: Any, tasks: np.ndarray
+) -> None:
     """Screen the models of tasks[task] = (*prefix, i_first, i_stop, j_first, j_stop) that have i < j.
 
     A model is logged as (task * n_factors + i) * n_factors + j. Returns early if the log overflows.
     """
     factors, lanes, own, rule = pointers(factors), pointers(lanes), pointers(own), pointers(rule)
+    parts = pointers(parts)
     for t in range(len(tasks)):
         for first in range(0, lanes.tiles, own.pass_tiles):
             task, stop = pointers(tasks) + t * tasks.shape[1], min(first + own.pass_tiles, lanes.tiles)
-            scan_task(factors, lanes, own, rule, task, tasks.shape[1] - 4, first, stop, t)
+            scan_task(factors, lanes, own, rule, parts, task, tasks.shape[1] - 4, first, stop, t)

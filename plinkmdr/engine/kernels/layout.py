@@ -30,6 +30,8 @@ class Factors(NamedTuple):
     scored: Any  # int64[factor]: levels
     levels: Any  # int64[factor]: the same, plus 1 if it has a missing call
     factor_set: Any  # int64[factor]
+    commonest: Any  # int64[factor]: the design's level that has changed places with level 0
+    called: Any  # int64[factor]: the design's levels, less any that stands for a missing call
     n_factors: int
     n_rows: int
 

@@ -1,4 +1,4 @@
-"""Pointers and fixed-length integer vectors for numba.
+"""Pointers and fixed-length vectors for numba.
 
 LLVM lowers a vector of any power-of-two length to whatever the processor has: AVX-512, AVX2, SSE or NEON.
 Operators work lane by lane and wrap on overflow; a scalar on the right stands for a vector full of it.
@@ -18,6 +18,7 @@ Vector = Any
 # Truth tables: an odd number of a, b and c; two or more of them; a if c else b.
 ODD, MAJORITY, CHOICE = 0b10010110, 0b11101000, 0b11100100
 _I32 = ir.IntType(32)
+_FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
 
 
 class VectorType(types.Type):
@@ -27,7 +28,12 @@ class VectorType(types.Type):
 
     @property
     def ir(self) -> ir.VectorType:
-        return ir.VectorType(ir.IntType(self.dtype.bitwidth), self.length)
+        item = _FLOATS[self.dtype.bitwidth] if self.is_float else ir.IntType(self.dtype.bitwidth)
+        return ir.VectorType(item, self.length)
+
+    @property
+    def is_float(self) -> bool:
+        return isinstance(self.dtype, types.Float)
 
 
 @register_model(VectorType)
@@ -61,7 +67,11 @@ def _unpack(builder: Any, record: Any) -> list[Any]:
 
 
 def _resize(builder: Any, value: Any, signed: bool, target: Any) -> Any:
-    widths = [getattr(kind, "element", kind).width for kind in (value.type, target)]
+    source, item = (getattr(kind, "element", kind) for kind in (value.type, target))
+    if not isinstance(item, ir.IntType):
+        resize = builder.fptrunc if item == _FLOATS[32] else builder.fpext
+        return (builder.sitofp if isinstance(source, ir.IntType) else resize)(value, target)
+    widths = [source.width, item.width]
     if widths[0] == widths[1]:
         return value
     return (builder.trunc if widths[0] > widths[1] else builder.sext if signed else builder.zext)(
@@ -74,6 +84,11 @@ def _broadcast(builder: Any, value: Any, kind: VectorType) -> Any:
         return value
     first = builder.insert_element(kind.ir(None), _resize(builder, value, True, kind.ir.element), _I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_I32, kind.length)(None))
+
+
+def _compare(builder: Any, how: str, left: Any, right: Any, kind: VectorType) -> Any:
+    compare = builder.fcmp_ordered if kind.is_float else builder.icmp_signed
+    return compare(how, left, _broadcast(builder, right, kind))
 
 
 @_intrinsic
@@ -119,6 +134,13 @@ def zeros(pointer: Any, length: Any) -> Any:
 
 
 @_primitive
+def filled(pointer: Any, length: Any) -> Any:
+    """A vector full of the pointer's first item."""
+    kind = VectorType(pointer.dtype, length.literal_value)
+    return kind, lambda b, at, _: _broadcast(b, b.load(at, typ=kind.ir.element), kind)
+
+
+@_primitive
 def local(pointer: Any, length: Any) -> Any:
     """Room on the stack for so many of the pointer's items."""
 
@@ -146,7 +168,7 @@ def prefetch(pointer: Any) -> Any:
 def convert(vector: Any, pointer: Any) -> Any:
     """The same values in the pointer's item type."""
     kind = VectorType(pointer.dtype, vector.length)
-    return kind, lambda b, value, _: _resize(b, value, vector.dtype.signed, kind.ir)
+    return kind, lambda b, value, _: _resize(b, value, vector.is_float or vector.dtype.signed, kind.ir)
 
 
 @_primitive
@@ -170,14 +192,12 @@ def magnitude(vector: Any) -> Any:
 
 @_primitive
 def larger(left: Any, right: Any) -> Any:
-    return left, lambda b, x, y: b.select(b.icmp_signed(">", x, y), x, y)
+    return left, lambda b, x, y: b.select(_compare(b, ">", x, y, left), x, _broadcast(b, y, left))
 
 
 @_primitive
 def where_less(left: Any, right: Any, yes: Any, no: Any) -> Any:
-    return yes, lambda b, x, y, then, otherwise: b.select(
-        b.icmp_signed("<", x, _broadcast(b, y, left)), then, otherwise
-    )
+    return yes, lambda b, x, y, then, otherwise: b.select(_compare(b, "<", x, y, left), then, otherwise)
 
 
 @_primitive
@@ -185,10 +205,24 @@ def at_least(left: Any, right: Any) -> Any:
     """A bit for each lane where left >= right."""
 
     def emit(b: Any, x: Any, y: Any) -> Any:
-        flags = b.icmp_signed(">=", x, _broadcast(b, y, left))
-        return b.zext(b.bitcast(flags, ir.IntType(left.length)), ir.IntType(64))
+        flags = _compare(b, ">=", x, y, left)
+        return _resize(b, b.bitcast(flags, ir.IntType(left.length)), False, ir.IntType(64))
 
     return types.int64, emit
+
+
+@_primitive
+def popcount(vector: Any) -> Any:
+    name = f"llvm.ctpop.v{vector.length}i{vector.dtype.bitwidth}"
+    kind = ir.FunctionType(vector.ir, [vector.ir])
+    return vector, lambda b, x: b.call(cgutils.get_or_insert_function(b.module, kind, name), [x])
+
+
+@_primitive
+def add_product(total: Any, left: Any, right: Any) -> Any:
+    """total + left * right in floats. Whether it rounds once or twice depends on the processor."""
+    fused = ["contract"]
+    return total, lambda b, t, x, y: b.fadd(t, b.fmul(x, _broadcast(b, y, total), flags=fused), flags=fused)
 
 
 @_primitive
@@ -227,13 +261,13 @@ def bitwise(typing_context: Any, a: Any, b: Any, c: Any, table: Any) -> Any:
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
     def result(left: Any, right: Any) -> Any:
-        fits = isinstance(left, VectorType) and (right == left or isinstance(right, types.Integer))
+        fits = isinstance(left, VectorType) and (right == left or isinstance(right, types.Number))
         return left if fits else None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = signature.args[0]
         name = "ashr" if instruction == "lshr" and kind.dtype.signed else instruction
-        return getattr(builder, name)(values[0], _broadcast(builder, values[1], kind))
+        return getattr(builder, "f" * kind.is_float + name)(values[0], _broadcast(builder, values[1], kind))
 
     type_callable(function)(lambda context: result)
     lower_builtin(function, VectorType, types.Any)(generate)
@@ -243,6 +277,7 @@ for _name in ("add", "sub", "mul", "and_", "or_", "xor"):
     _define_operator(getattr(operator, _name), _name)
 _define_operator(operator.iadd, "add")
 _define_operator(operator.isub, "sub")
+_define_operator(operator.truediv, "div")  # of floats
 _define_operator(operator.lshift, "shl")
 _define_operator(operator.rshift, "lshr")
 

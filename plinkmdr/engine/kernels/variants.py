@@ -105,7 +105,7 @@ def scan_variants(factors: Factors, lanes: Lanes, own: Scratch, tasks: np.ndarra
         task = pointers(tasks) + t * (length + 4)
         i_first, i_stop, j_first, j_stop = task[length], task[length + 1], task[length + 2], task[length + 3]
         stop = (lanes.lead + j_stop + STEP - 1) // STEP
-        strata = start_task(factors, lanes, own, task, length, (lanes.lead + j_first) // STEP, stop)
+        strata = start_task(factors, lanes, own, None, task, length, (lanes.lead + j_first) // STEP, stop)
         for i in range(i_first, i_stop):
             list_levels(factors, lanes, own, strata, i, one)
             first = (lanes.lead + max(j_first, i + 1)) // STEP

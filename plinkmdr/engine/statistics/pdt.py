@@ -33,10 +33,10 @@ class Pdt(Statistic):
     def grid(self, sources: "Sources", roundings: float, left_out: int) -> Grid:
         return Grid(PDT_SCALE, 2**30, 0, scale=(2,), centre=(1,), slack=2)
 
-    def rule(self, screen: "Screen") -> "Forms":
+    def rule(self, screen: "Screen") -> "Quadratics":
         units, cells = screen.judge.scoring.ranking, screen.cells * screen.strata
         terms = int((np.minimum(np.diff(units.unit_edges), cells) ** 2).sum())
-        return Forms(
+        return Quadratics(
             cells=aligned(screen.lanes.tiles * cells * screen.table, screen.grid.dtype),
             row_weight=2 * screen.judge.labels[0] - 1,
             unit_edges=units.unit_edges,
@@ -102,7 +102,7 @@ def unit_sums(units: Units, sheet: Sheet, labels: Pointer, first: int, stop: int
     return total, squares
 
 
-class Forms(NamedTuple):
+class Quadratics(NamedTuple):
     """For the kernels."""
 
     cells: Any  # lane[tile, stratum, cell, table]
@@ -139,7 +139,7 @@ class Forms(NamedTuple):
 
 @inner
 def list_terms(
-    factors: Factors, rule: Forms, row_stratum: Pointer, folds: int, i: int, j: int, n_cells: int
+    factors: Factors, rule: Quadratics, row_stratum: Pointer, folds: int, i: int, j: int, n_cells: int
 ) -> None:
     """Write sum(D^2) as a quadratic form in the high-risk cells: for each fold's units, then for all."""
     left, right = factors.calls + i * factors.n_rows, factors.calls + j * factors.n_rows
@@ -172,7 +172,7 @@ def list_terms(
 
 
 @inline
-def quadratic(rule: Forms, cells: Pointer, size: int, f: int) -> Vector:
+def quadratic(rule: Quadratics, cells: Pointer, size: int, f: int) -> Vector:
     total = zeros(cells, LANES)
     for term in range(rule.term_edges[f], rule.term_edges[f + 1]):
         entry = rule.terms + 3 * term
@@ -182,7 +182,7 @@ def quadratic(rule: Forms, cells: Pointer, size: int, f: int) -> Vector:
 
 
 @inner
-def score_pdt(rule: Forms, cells: Pointer, n_cells: int, folds: int, bound: Pointer) -> None:
+def score_pdt(rule: Quadratics, cells: Pointer, n_cells: int, folds: int, bound: Pointer) -> None:
     """Write the statistic, in units of 1 / PDT_SCALE and rounded down."""
     size = (folds + 1) * LANES
     for f in range(folds + 1):

@@ -16,7 +16,7 @@ def column(title: str, description: str, kind: dict[str, Any]) -> dict[str, Any]
 
 STUDY: Columns = {
     "design": column("Design", "Who was compared", TEXT),
-    "tested": column("P tests", "Association, or interaction beyond the main effects", TEXT),
+    "tested": column("P tests", "Association, or only what the main effects leave over", TEXT),
     "rows": column("Rows", "People analysed; a pair is two rows", COUNT),
     "variants": column("Variants", "Variants searched", COUNT),
     "searched": column("Models", "Models searched, of all orders", COUNT),
@@ -30,9 +30,13 @@ MODEL: Columns = {
     "ACC": column("ACC", "Accuracy on the whole data", ACCURACY),
     "P": column("P", "Permutation test, corrected for the search", P_VALUE),
     "P_MAXT": column("P_MAXT", "Permutation test of whole-data fitness, corrected for all models", P_VALUE),
-    "P_INT": column(
-        "P_INT", "Test of the highest interaction, corrected for all models of its order", P_VALUE
-    ),
+    "P_ASSOC": column("P_ASSOC", "Test of association, corrected for the whole search", P_VALUE),
+    "P_INT": column("P_INT", "Test of interaction, corrected for the whole search", P_VALUE),
+}
+HIT: Columns = {
+    "SNPS": MODEL["SNPS"],
+    "EVIDENCE": column("Evidence", "Interaction, local, association or none", TEXT),
+    **{key: MODEL[key] for key in ("P_ASSOC", "P_INT")},
 }
 GENERAL: Columns = {
     "SNPS": column("Final model", "The factors of the final model", TEXT),

@@ -11,7 +11,7 @@ from multiqc.base_module import BaseMultiqcModule, ModuleNoSamplesFound
 from multiqc.plots import linegraph, table
 from multiqc.plots.table_object import Cell
 
-from multiqc_plinkmdr.columns import GENERAL, MODEL, STUDY
+from multiqc_plinkmdr.columns import GENERAL, HIT, MODEL, STUDY
 
 # MultiQC shows only the lines of loggers under its own.
 log = logging.getLogger("multiqc.modules.plinkmdr")
@@ -29,7 +29,7 @@ class MultiqcModule(BaseMultiqcModule):
             name="plinkmdr",
             anchor="plinkmdr",
             info="Multifactor Dimensionality Reduction on PLINK and VCF data.",
-            extra="<p>No p-value is corrected for the number of runs. Choose P or P_MAXT beforehand.</p>",
+            extra="<p>No p-value is corrected for the number of runs.</p>",
         )
         runs = self.read_runs()
         if not runs:
@@ -46,6 +46,8 @@ class MultiqcModule(BaseMultiqcModule):
                     finals[name] = studies[name] | model["statistics"]
 
         self.general_stats_addcols(shown(finals, GENERAL), GENERAL)
+        if hits := {name: results["hits"][0] for name, results in runs.items() if results.get("hits")}:
+            self.add_table("hits", "Strongest hit", "The first row of each run's OUT.mdr.hits.", hits, HIT)
         self.add_table("runs", "Runs", "What each search analysed.", studies, STUDY)
         self.add_accuracy_plot(by_order)
         for order, rows in sorted(by_order.items()):
@@ -113,7 +115,7 @@ class MultiqcModule(BaseMultiqcModule):
 
 def study_row(results: Row) -> Row:
     study = results["study"]
-    sought = "interaction" if study["interaction"] else "association"
+    sought = "beyond main effects" if study["interaction"] else "association"
     return {key: study[key] for key in ("design", "rows", "variants", "folds", "replicates")} | {
         "tested": sought if study["replicates"] else "nothing",
         "searched": sum(model["searched"] for model in results["models"]),

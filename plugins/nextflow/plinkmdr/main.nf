@@ -14,7 +14,7 @@ process PLINKMDR {
 
     output:
     tuple val(meta), path("*.mdr"), emit: mdr
-    tuple val(meta), path("*.mdr.{top,cells,cv,snps,folds,mperm}"), emit: tables
+    tuple val(meta), path("*.mdr.{top,cells,cv,snps,folds,mperm,hits}"), emit: tables
     tuple val(meta), path("*.mdr.json"), emit: json
     tuple val(meta), path("*.mdr.html"), emit: html, optional: true
     tuple val(meta), path("*.log"), emit: log
@@ -52,6 +52,6 @@ process PLINKMDR {
     def out = "'./" + prefix.toString().replace("'", "'\\''") + "'"
     meta = study
     """
-    touch ${out}.mdr ${out}.mdr.{top,cells,cv,snps,folds,mperm,json,html} ${out}.log
+    touch ${out}.mdr ${out}.mdr.{top,cells,cv,snps,folds,mperm,hits,json,html} ${out}.log
     """
 }

@@ -88,10 +88,10 @@ output:
   - - meta:
         type: map
         description: The map that came with the genotypes
-    - '*.mdr.{top,cells,cv,snps,folds,mperm}':
+    - '*.mdr.{top,cells,cv,snps,folds,mperm,hits}':
         type: file
         description: The other tables
-        pattern: '*.mdr.{top,cells,cv,snps,folds,mperm}'
+        pattern: '*.mdr.{top,cells,cv,snps,folds,mperm,hits}'
         ontologies: []
   json:
   - - meta:

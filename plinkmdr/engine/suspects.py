@@ -1,0 +1,168 @@
+"""The screen for P_INT: which of all the models are worth an exact fit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+
+from plinkmdr.design.record import Design
+from plinkmdr.engine.grid import aligned
+from plinkmdr.engine.kernels.terms import CELL, WIDE, Observations, Working, scan_terms
+from plinkmdr.engine.leads import INTERACTION, Leads
+from plinkmdr.engine.space import Share, Space
+from plinkmdr.engine.workers import Workers
+from plinkmdr.fitting.groups import number_groups
+from plinkmdr.fitting.regression import Fitted, one_thread, regressors
+
+ALPHA = 0.05
+SLACK = 0.7  # of a critical value's lead over its mean, from which a model is fitted exactly
+PAIRED_SLACK = 0.5  # where rows are compared in strata, which the screen takes for independent
+BEST_FEW = 5  # models of each order that pass by chance, at least
+STRONG, MOST_STRONG = 20, 20  # the chi-square from which a factor is in the null fit, and the most that are
+GRADES = 32  # of each fitted mean, or of a continuous residual
+CHUNK_MODELS = 100_000
+
+
+def corrections(n_models: dict[int, int]) -> dict[int, int]:
+    """For each order above 1, how many tests P_INT allows for: two for each model, and the orders alike."""
+    tested = [order for order in n_models if order > 1]
+    return {order: 2 * len(tested) * n_models[order] for order in tested}
+
+
+def _null_fit(design: Design) -> list[Fitted]:
+    """On the covariates and the factors of strong effect; or, with strata, each one's share of cases."""
+    values, n = design.kind.scales(design.row_outcome)[-1], len(design.row_outcome)
+    if (stratum := design.row_stratum) is not None:
+        share = (np.bincount(stratum, values) / np.maximum(np.bincount(stratum), 1))[stratum]
+        return [Fitted(values, share, share * (1 - share), share)]
+    fits = design.kind.fit(values, regressors(n, design.terms, None))
+    weights = np.array([[np.ones(n), (fit.response - fit.mean) / fit.variance.mean() ** 0.5] for fit in fits])
+    weights, strength = weights.reshape(-1, n).T.astype(np.float32), np.zeros(len(design.calls))
+    for first in range(0, len(strength), step := max(1, 2**22 // n)):
+        for level in range(design.called_levels[first : first + step].max()):
+            sums = (design.calls[first : first + step] == level).astype(np.float32) @ weights
+            strength[first : first + step] += (sums[:, 1::2] ** 2 / (sums[:, ::2] + 20)).sum(axis=1)
+    strong = np.argsort(-strength, kind="stable")[: min(MOST_STRONG, n // 200)]
+    strong = strong[strength[strong] > STRONG]
+    return design.kind.fit(values, regressors(n, design.terms, design.calls[strong])) if len(strong) else fits
+
+
+def _graded(values: np.ndarray) -> np.ndarray:
+    return np.rint((values - values.min()) / max(np.ptp(values), 1e-6) * (GRADES - 1)).astype(np.int64)
+
+
+class TermScreen:
+    """The observed outcome, as the kernel reads it. Threads share it."""
+
+    def __init__(self, space: Space, orders: Iterable[int]) -> None:
+        self.space, self.corrections = space, corrections({order: space.n_models(order) for order in orders})
+        design, factors = space.design, space.factors
+        with one_thread():
+            fits = _null_fit(design)
+        if design.kind.continuous:
+            keys = [_graded(fit.response - fit.mean) for fit in fits]
+        else:
+            keys = [design.row_outcome.astype(np.int64), _graded(np.sqrt(fits[0].mean))]
+            keys += [_graded(np.sqrt(fit.mean)) // 4 for fit in fits[1:3]]
+        row_class = number_groups(*keys)
+        size = np.bincount(row_class)
+        edges, rows = np.r_[0, np.cumsum(-(-size // 32))], np.argsort(row_class, kind="stable")
+        bit = np.arange(len(rows)) + (32 * edges[:-1] - (np.cumsum(size) - size))[row_class[rows]]
+        row_of_bit = np.full(32 * edges[-1], len(rows))
+        row_of_bit[bit] = rows
+        padded = -(-factors.n_factors // WIDE) * WIDE
+        blocks = [self._block(first, row_of_bit) for first in range(0, padded, WIDE)]
+        self.seen = Observations(
+            bits=np.concatenate([block.ravel() for block in blocks]),
+            block_start=np.cumsum([0, *(block.size for block in blocks)]),
+            block_levels=np.array([len(block) for block in blocks]),
+            copies=self._copies(padded),
+            padded=padded,
+            words=int(edges[-1]),
+            class_edges=edges,
+            class_values=np.array(
+                [[np.bincount(row_class, values) / size for values in fit[:3]] for fit in fits], np.float32
+            )
+            .transpose(0, 2, 1)
+            .ravel(),
+            classes=len(size),
+            plane_weight=np.array([fit.weight for fit in fits], np.float32),
+            planes=len(fits),
+            smallest=design.kind.smallest_cell - 0.5,
+            binomial=not design.kind.continuous,
+            cuts=np.zeros(0, np.float32),
+            most_df=0,
+        )
+
+    def _block(self, first: int, row_of_bit: np.ndarray) -> np.ndarray:
+        """uint32[level, word, WIDE]. A level that stands for a missing call has no rows."""
+        factors, part = self.space.factors, slice(first, first + WIDE)
+        called, commonest = factors.called[part, None], factors.commonest[part, None]
+        calls = np.full((WIDE, factors.n_rows + 1), 255, np.uint8)
+        calls[: len(called), :-1] = factors.calls[part]
+        for at in np.flatnonzero(commonest >= called):  # missing calls are the commonest level
+            calls[at] = np.where(calls[at] == commonest[at], 0, np.where(calls[at] == 0, 255, calls[at]))
+        calls[: len(called)][calls[: len(called)] >= called] = 255
+        calls = calls.take(row_of_bit, axis=1)
+        planes = [np.packbits(calls == level, axis=1).view(np.uint32).T for level in range(called.max())]
+        return np.array(planes, order="C")
+
+    def _copies(self, padded: int) -> np.ndarray:
+        factors = self.space.factors
+        level, commonest = (
+            np.arange(factors.called.max())[:, None],
+            factors.commonest * (factors.commonest < factors.called),
+        )
+        own = np.where(level == 0, commonest, np.where(level == commonest, 0, level))
+        copies = np.zeros((len(level), padded), np.float32)
+        copies[:, : factors.n_factors] = (own - commonest) * self.space.design.counts_alleles[
+            self.space.original
+        ]
+        return copies.ravel()
+
+    def _cuts(self, order: int, most_df: int) -> np.ndarray:
+        """Observations.cuts. The classes of an outcome multiply the degrees of freedom."""
+        slack = SLACK if self.space.design.row_stratum is None else PAIRED_SLACK
+        df = np.maximum(np.arange(most_df + 1), 1) * max(self.seen.planes - 1, 1)
+        critical = _chi_square_quantile(ALPHA / self.corrections[order], df)
+        by_chance = _chi_square_quantile(min(0.5, BEST_FEW / 2 / self.space.n_models(order)), df)
+        return np.minimum(df + slack * (critical - df), by_chance).astype(np.float32)
+
+    def screen(self, order: int, share: Share, workers: Workers, labellings: int) -> Leads:
+        """The suspects among a share of an order's models."""
+        levels = np.sort(self.space.factors.called)[::-1][:order]
+        n_cells, most_df = int(levels[0] * levels[:-1].prod()), int(np.maximum(levels - 1, 1).prod())
+        seen, none = (
+            self.seen._replace(cuts=self._cuts(order, most_df), most_df=most_df),
+            Leads.none(labellings, order),
+        )
+        size = max(1, min(CHUNK_MODELS, int(3e9 / n_cells / seen.words)))
+
+        def work(chunks: Iterator[tuple[np.ndarray, int]]) -> Leads:
+            leads, n_masks = none, int(levels[:-1].prod())
+            masks, cells = (
+                np.empty(n_masks * seen.words, np.uint32),
+                aligned(seen.planes * n_cells * CELL, np.float32),
+            )
+            own = Working(
+                masks, np.empty(n_masks, np.float32), np.empty(order, np.int64), cells, n_cells * CELL, None
+            )
+            for tasks, models in chunks:
+                found = np.empty((models + 1, 2 + order))
+                found[0, 0] = INTERACTION
+                count = scan_terms(seen, self.space.factors, own._replace(found=found), tasks)
+                leads = Leads.union([leads, replace(none, ranked=found[:count])])
+            return leads
+
+        return Leads.union(workers.share(work, self.space.chunks(order, 64, 1024, size, share)))
+
+
+def _chi_square_quantile(p: float, df: np.ndarray) -> np.ndarray:
+    """Wilson and Hilferty's, lowered where few degrees of freedom make it too high; for one, it is exact."""
+    z, spread = -NormalDist().inv_cdf(p), 2 / (9 * df)
+    return np.where(
+        df == 1,
+        NormalDist().inv_cdf(p / 2) ** 2,
+        df * (1 - spread + z * np.sqrt(spread)) ** 3 * (1 - spread / 2),
+    )
