@@ -80,9 +80,7 @@ class ModelTests:
         listed = [model for search in searches for model in (search.best, *search.top)]
         self.prepare([*listed, *(model for search in searches for model in search.suspects)])
         for search in searches:
-            if len(search.suspects) == SUSPECTS and any(
-                significant(self.p_int(m)) for m in search.suspects[-50:]
-            ):
+            if len(search.suspects) == SUSPECTS:
                 logger.warning(
                     f"More models of order {len(search.best)} may interact than the {SUSPECTS:,} that were "
                     "fitted. Thin the variants with --ld-r2 to see the rest."

@@ -67,7 +67,7 @@ def test_each_run_has_its_final_model(folder):
         assert row["SNPS"] == final["SNPS"]
         for column in ("CVC", "TEST_ACC", "P", "P_MAXT"):
             assert row[column] == pytest.approx(float(final[column]), rel=1e-5)
-        assert row["tested"] == ("interaction" if name == "b/plinkmdr" else "association")
+        assert row["tested"] == ("beyond main effects" if name == "b/plinkmdr" else "association")
 
 
 def test_unreadable_files_are_named(folder):
@@ -93,6 +93,9 @@ def test_a_browser_shows_small_p_values_and_keeps_names_as_text(folder, tmp_path
 
     rows = {row[0]: row[1:] for row in seen["rows"]}
     pair = read_table(folder / "a/plinkmdr.mdr", "ORDER")["2"]
-    assert rows["a/plinkmdr"][-3:] == [f"{float(pair[column]):.3g}" for column in ("P", "P_MAXT", "P_INT")]
+    assert rows["a/plinkmdr"][-4:] == [
+        f"{float(pair[column]):.3g}" for column in ("P", "P_MAXT", "P_ASSOC", "P_INT")
+    ]
+    assert any(row[:3] == ["a/plinkmdr", pair["SNPS"], "interaction"] for row in seen["rows"])
     assert rows[MARKUP][0] == read_table(folder / f"{MARKUP}.mdr", "ORDER")["2"]["SNPS"]
     assert (seen["lines"], seen["markup"]) == (4, 0)
