@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from plinkmdr.base.jit import inline, inner, method
 from plinkmdr.engine.kernels.counting import next_fold, training
 from plinkmdr.engine.kernels.layout import (
@@ -85,12 +83,6 @@ def complete(
         left, right = left + own.width * LANES, right + own.width * LANES
 
 
-@inline
-def shape_of(a: int, b: int, c: int, d: int, e: int) -> Any:
-    """Constants to LLVM, but not to numba, which would compile `complete` for each."""
-    return np.int64(a), np.int64(b), np.int64(c), np.int64(d), np.int64(e)
-
-
 @inner
 def score_stratum(
     lanes: Lanes,
@@ -106,23 +98,23 @@ def score_stratum(
     """`complete`, unrolled for the usual shapes; then add the weight of the called rows after the scores."""
     left_levels, right_levels, left_scored, right_scored, lists = shape
     if shape == (3, 3, 3, 3, 4):
-        complete(lanes, own, sums, left, right, shape_of(3, 3, 3, 3, 4), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (3, 3, 3, 3, 4), fresh, bound, cells)
     elif shape == (3, 3, 3, 3, 3):
-        complete(lanes, own, sums, left, right, shape_of(3, 3, 3, 3, 3), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (3, 3, 3, 3, 3), fresh, bound, cells)
     elif shape == (3, 3, 3, 3, 2):
-        complete(lanes, own, sums, left, right, shape_of(3, 3, 3, 3, 2), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (3, 3, 3, 3, 2), fresh, bound, cells)
     elif shape == (3, 3, 3, 3, 1):
-        complete(lanes, own, sums, left, right, shape_of(3, 3, 3, 3, 1), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (3, 3, 3, 3, 1), fresh, bound, cells)
     elif shape == (3, 3, 3, 3, 0):
-        complete(lanes, own, sums, left, right, shape_of(3, 3, 3, 3, 0), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (3, 3, 3, 3, 0), fresh, bound, cells)
     elif shape == (4, 3, 3, 3, 6):
-        complete(lanes, own, sums, left, right, shape_of(4, 3, 3, 3, 6), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (4, 3, 3, 3, 6), fresh, bound, cells)
     elif shape == (4, 4, 3, 3, 8):
-        complete(lanes, own, sums, left, right, shape_of(4, 4, 3, 3, 8), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (4, 4, 3, 3, 8), fresh, bound, cells)
     elif shape == (4, 4, 3, 3, 9):
-        complete(lanes, own, sums, left, right, shape_of(4, 4, 3, 3, 9), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (4, 4, 3, 3, 9), fresh, bound, cells)
     elif shape == (4, 4, 4, 4, 9):
-        complete(lanes, own, sums, left, right, shape_of(4, 4, 4, 4, 9), fresh, bound, cells)
+        complete(lanes, own, sums, left, right, (4, 4, 4, 4, 9), fresh, bound, cells)
     else:
         complete(lanes, own, sums, left, right, shape, fresh, bound, cells)
     size, sums = (lanes.folds + 1) * LANES, next_fold(lanes, own, sums, lanes.folds)
