@@ -14,8 +14,6 @@ import numpy as np
 
 from plinkmdr.fitting.regression import COLLINEAR, RIDGE, maximise, span
 
-ROWS_PER_TERM = 30  # with fewer rows to a covariate, logistic statistics are noticeably inflated
-
 
 @dataclass(frozen=True)
 class InteractionTest:
@@ -131,10 +129,21 @@ def _table_test(table: np.ndarray, model: ModelTable) -> InteractionTest:
     null, expected = maximise(independent, evaluate, partial(newton, whole))
     score = np.sum((counts - expected) ** 2 / (expected + RIDGE))
     with_product = maximise(independent, evaluate, partial(newton, rest))[0]
-    product = chi_square(
-        (2 * (with_product - null), newton(rest, expected)[1]), whole.shape[1] - rest.shape[1]
+    cells = expected.reshape(table.shape)
+    scale = _deflation(
+        table.size - len(table) - whole.shape[1], np.sum(cells * (1 - cells / cells.sum(1, keepdims=True)))
     )
+    statistics = 2 * (with_product - null) * scale, newton(rest, expected)[1] * scale
+    product = chi_square(statistics, whole.shape[1] - rest.shape[1])
     return chi_square((-2 * null, score), whole.shape[1]).beside(product)
+
+
+def _deflation(parameters: int, variance: float) -> float:
+    """What undoes the inflation of logistic statistics by a null fit, from its variance in all classes.
+
+    With a term for each pair of rows it is a half, which gives the conditional statistics.
+    """
+    return variance / (variance + parameters)
 
 
 def _without(contrasts: np.ndarray, effects: np.ndarray) -> np.ndarray:
@@ -258,9 +267,8 @@ def _logistic_test(rows: _ByCell, label: np.ndarray, table: np.ndarray, model: M
         return maximise(start, evaluate, partial(newton, contrasts))
 
     null, share = fit(rows.contrasts)
-    # With a term for each pair of rows, both statistics are exactly twice the conditional ones.
-    spent = (len(rows.terms) + model.absorbed) / len(label)
-    scale = max(1 - spent, 0) if spent > 1 / ROWS_PER_TERM else 1
+    fitted = len(rows.size) - rows.contrasts.shape[1] + len(rows.terms) + model.absorbed
+    scale = _deflation(fitted * n_logits, np.sum(1 - np.sum(share**2, axis=0) - (1 - share.sum(axis=0)) ** 2))
 
     def against(left: np.ndarray) -> InteractionTest:
         statistics = 2 * (fit(left)[0] - null) * scale, newton(left, share)[1] * scale
