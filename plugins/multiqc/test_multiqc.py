@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from conftest import run
@@ -18,6 +19,7 @@ PROBE = """<script>addEventListener("load", () => setTimeout(() => {
   const rows = document.querySelectorAll("#plinkmdr_order2_table_table tbody tr");
   document.body.textContent = JSON.stringify({
     rows: [...rows].map(row => texts("th, td", row)),
+    hits: [...document.querySelectorAll("#plinkmdr_hits_table_table tbody tr")].map(r => texts("th, td", r)),
     lines: document.querySelectorAll("#plinkmdr_accuracy_plot .scatterlayer .trace").length,
     markup: document.querySelectorAll("u[onclick], td i").length,
   });
@@ -64,7 +66,7 @@ def test_each_run_has_its_final_model(folder):
     assert untested["tested"] == "nothing" and "P" not in untested
     for name, row in runs.items():
         final = read_table(folder / f"{name}.mdr", "FINAL")["1"]
-        assert row["SNPS"] == final["SNPS"]
+        assert row["SNPS"] == unquote(final["SNPS"])
         for column in ("CVC", "TEST_ACC", "P", "P_MAXT"):
             assert row[column] == pytest.approx(float(final[column]), rel=1e-5)
         assert row["tested"] == ("beyond main effects" if name == "b/plinkmdr" else "association")
@@ -96,6 +98,6 @@ def test_a_browser_shows_small_p_values_and_keeps_names_as_text(folder, tmp_path
     assert rows["a/plinkmdr"][-4:] == [
         f"{float(pair[column]):.3g}" for column in ("P", "P_MAXT", "P_ASSOC", "P_INT")
     ]
-    assert any(row[:3] == ["a/plinkmdr", pair["SNPS"], "interaction"] for row in seen["rows"])
-    assert rows[MARKUP][0] == read_table(folder / f"{MARKUP}.mdr", "ORDER")["2"]["SNPS"]
+    assert any(row[:3] == ["a/plinkmdr", pair["SNPS"], "interaction"] for row in seen["hits"])
+    assert rows[MARKUP][0] == unquote(read_table(folder / f"{MARKUP}.mdr", "ORDER")["2"]["SNPS"])
     assert (seen["lines"], seen["markup"]) == (4, 0)
