@@ -10,6 +10,7 @@ Row = dict[str, Any]  # of a report table, by column
 Table = dict[str, list[Any]]  # a report table's columns, with None for NA
 
 MISSING = -1  # a missing call, in every int8 array of calls
+ALPHA = 0.05  # the level of the finding's tests, from which P_INT's screen takes its cuts
 BLOCK_CALLS = 1 << 21
 
 

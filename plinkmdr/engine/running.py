@@ -27,6 +27,8 @@ PIECE_SECONDS = 10.0  # to which pieces then grow, by the clock; a stopped run l
 SHORTEST_SECONDS = 1.0  # to which they shrink, to give every slot of a cluster some of the last models
 JUDGING = 20  # a piece lasts at least this many times as long as the judging of its candidates
 
+MDR_RESULTS = ("cvc", "test_acc", "max_acc", "max_statistic")  # the fields of a Scan, by labelling
+
 Progress = Callable[[float], None]
 
 
@@ -139,7 +141,7 @@ def merge(design: Design, settings: SearchSettings, pieces: Sequence[Piece]) -> 
 
 def join_scans(scans: Sequence[Scan]) -> Scan:
     """One order's scans of consecutive ranges of labellings."""
-    names = ("cvc", "test_acc", "max_acc", "max_statistic", "highest")
+    names = (*MDR_RESULTS, "highest")
     columns: dict[str, Any] = {
         name: np.concatenate([getattr(scan, name) for scan in scans]) for name in names
     }
@@ -148,8 +150,7 @@ def join_scans(scans: Sequence[Scan]) -> Scan:
 
 def first_labellings(scan: Scan, count: int) -> Scan:
     """MDR's results under so many, beside all of P_ASSOC's."""
-    names = ("cvc", "test_acc", "max_acc", "max_statistic")
-    return replace(scan, **{name: getattr(scan, name)[:count] for name in names})
+    return replace(scan, **{name: getattr(scan, name)[:count] for name in MDR_RESULTS})
 
 
 def fits(design: Design, models: list[Model]) -> list[Fit]:

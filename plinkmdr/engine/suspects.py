@@ -6,16 +6,16 @@ from statistics import NormalDist
 
 import numpy as np
 
+from plinkmdr.base.records import ALPHA
 from plinkmdr.design.record import Design
 from plinkmdr.engine.grid import aligned
 from plinkmdr.engine.kernels.terms import CELL, WIDE, Observations, Working, scan_terms
 from plinkmdr.engine.leads import INTERACTION, Leads
 from plinkmdr.engine.space import Share, Space
 from plinkmdr.engine.workers import Workers
-from plinkmdr.fitting.groups import number_groups
+from plinkmdr.fitting.groups import group_means, number_groups
 from plinkmdr.fitting.regression import Fitted, one_thread, regressors
 
-ALPHA = 0.05
 SLACK = 0.7  # of a critical value's lead over its mean, from which a model is fitted exactly
 PAIRED_SLACK = 0.5  # where rows are compared in strata, which the screen takes for independent
 BEST_FEW = 5  # models of each order that pass by chance, at least
@@ -34,7 +34,7 @@ def _null_fit(design: Design) -> list[Fitted]:
     """On the covariates and the factors of strong effect; or, with strata, each one's share of cases."""
     values, n = design.kind.scales(design.row_outcome)[-1], len(design.row_outcome)
     if (stratum := design.row_stratum) is not None:
-        share = (np.bincount(stratum, values) / np.maximum(np.bincount(stratum), 1))[stratum]
+        share = group_means(stratum, values[:, None])[:, 0]
         return [Fitted(values, share, share * (1 - share), share)]
     fits = design.kind.fit(values, regressors(n, design.terms, None))
     weights = np.array([[np.ones(n), (fit.response - fit.mean) / fit.variance.mean() ** 0.5] for fit in fits])

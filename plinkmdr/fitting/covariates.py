@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plinkmdr.fitting.groups import number_groups
+from plinkmdr.fitting.groups import group_means, number_groups
 from plinkmdr.fitting.regression import COLLINEAR, Fitted, standard_terms
 
 MANY = 40  # terms, beyond which their fitted values stand in for them
@@ -52,7 +52,7 @@ class Covariates:
         """float64[row, term], from these rows' calls[factor, row] and each factor's amounts[row, column]."""
         products = [np.empty((len(rows), 0))]
         most = int(np.clip(len(rows) // (ROWS_PER_PRODUCT * len(calls)), 2, MOST_PRODUCTS))
-        for at, own in enumerate(amounts if self.count else ()):
+        for at, own in enumerate(amounts):
             others = _indicators(number_groups(*np.delete(calls, at, axis=0)))
             fitted = self._fitted(rows, (others - others.mean(axis=0)) / np.sqrt(others.mean(axis=0)))
             dependence, directions = np.linalg.eigh(fitted.T @ fitted)  # by chance, chi-squares of `count` df
@@ -66,12 +66,6 @@ class Covariates:
             terms = self.terms if len(rows) == len(self.terms) else self.terms[rows]
             return terms @ (terms.T @ columns) / len(self.terms)
         return group_means(self.cluster[rows], columns)
-
-
-def group_means(group: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """float64[row, column]: the mean of the row's group."""
-    size = np.maximum(np.bincount(group), 1)
-    return np.array([np.bincount(group, column) / size for column in columns.T]).T[group]
 
 
 def _indicators(group: np.ndarray) -> np.ndarray:

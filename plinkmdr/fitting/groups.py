@@ -19,3 +19,9 @@ def mixed(outcome: np.ndarray, group: np.ndarray) -> np.ndarray:
     some = np.zeros(group.max() + 1)
     some[group] = outcome
     return np.bincount(group, outcome != some[group]) > 0
+
+
+def group_means(group: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """float64[row, column]: the mean of the row's group."""
+    size = np.maximum(np.bincount(group), 1)
+    return np.array([np.bincount(group, column) / size for column in columns.T]).T[group]

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from plinkmdr.base.records import Row
+from plinkmdr.base.records import ALPHA, Row
 
-ALPHA = 0.05
 EVIDENCE = ("interaction", "local", "association", "none")  # the strongest first
 
 

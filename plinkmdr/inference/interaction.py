@@ -10,7 +10,8 @@ import numpy as np
 from plinkmdr.design.record import Design
 from plinkmdr.engine.record import Model
 from plinkmdr.fitting.conditional import conditional_test
-from plinkmdr.fitting.covariates import Covariates, group_means
+from plinkmdr.fitting.covariates import Covariates
+from plinkmdr.fitting.groups import group_means
 from plinkmdr.fitting.regression import COLLINEAR, one_thread, span
 from plinkmdr.fitting.top_term import InteractionTest, ModelTable, top_contrasts
 

@@ -80,10 +80,11 @@ def apply_models(plan: Plan, results: Results | None = None) -> Replication:
     settings = replace(settings, cv=0, missing_geno="impute" if missing == "impute" else "skip")
     design = build_design(cohort, sampling, settings)
     levels = [tuple(factor["levels"]) for factor in factors]
-    if missing == "level":
-        design = replace(design, calls=_missing_as_level(design.calls, factors))
-        everyone = replace(everyone, calls=_missing_as_level(everyone.calls, factors))
     missing_level = np.array([own[-1] in (MISSING_GENOTYPE, MISSING_EXPOSURE) for own in levels])
+    if missing == "level":  # missing calls take the level that the search added to a factor, if it added one
+        last = np.where(missing_level, [len(own) - 1 for own in levels], MISSING).astype(np.int8)[:, None]
+        design = replace(design, calls=np.where(design.calls == MISSING, last, design.calls))
+        everyone = replace(everyone, calls=np.where(everyone.calls == MISSING, last, everyone.calls))
     design = replace(design, factor_levels=levels, missing_level=missing_level)
     frozen = {
         tuple(cohort.factor_names.index(factor["name"]) for factor in model["factors"]): np.array(
@@ -223,12 +224,3 @@ def _applicable(models: list[Frozen], match_of: dict[str, Match], options: Optio
             raise InputError(f"{problem} Mend that, or choose another model of {options.apply} with --order.")
         logger.warning(problem)
     return usable
-
-
-def _missing_as_level(calls: np.ndarray, factors: list[FrozenFactor]) -> np.ndarray:
-    """Give missing calls the level that --missing-geno level added to a factor, if it added one."""
-    last = [
-        len(f["levels"]) - 1 if f["levels"][-1] in (MISSING_GENOTYPE, MISSING_EXPOSURE) else MISSING
-        for f in factors
-    ]
-    return np.where(calls == MISSING, np.array(last, np.int8)[:, None], calls)

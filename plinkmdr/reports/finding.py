@@ -2,9 +2,9 @@
 
 import textwrap
 
-from plinkmdr.base.records import Row
+from plinkmdr.base.records import ALPHA, Row
 from plinkmdr.base.wording import counted, listed, parts
-from plinkmdr.inference.finding import ALPHA, Finding, significant
+from plinkmdr.inference.finding import Finding, significant
 from plinkmdr.reports.methods import kind_of
 from plinkmdr.reports.schema import Results
 from plinkmdr.reports.tables import format_briefly
