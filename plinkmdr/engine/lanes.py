@@ -12,6 +12,7 @@ from plinkmdr.engine.grid import Grid, TwoValued, aligned
 from plinkmdr.engine.judge import Judge
 from plinkmdr.engine.kernels.layout import BLOCK, FRACTION, LANES, STEP, Lanes
 from plinkmdr.engine.space import Space
+from plinkmdr.fitting.weights import LIGHT_WEIGHT
 
 
 def pack_bits(tiles: Iterable[np.ndarray], count: int, n_rows: int) -> np.ndarray:
@@ -60,6 +61,11 @@ class Sources:
         return None
 
     @cached_property
+    def light(self) -> bool:
+        labels = self.judge.labels
+        return not self.judge.scoring.classes and max(int(labels.max()), -int(labels.min())) <= LIGHT_WEIGHT
+
+    @cached_property
     def most_bits(self) -> int:
         """That any lane of labellings has set."""
         labels, scoring = self.judge.labels, self.judge.scoring
@@ -93,7 +99,7 @@ class Sources:
 
         starts = range(-self.lead, factors.n_factors, STEP)
         bits = pack_bits(map(tile, starts), len(starts), factors.n_rows)
-        return bits, None if self.judge.scoring.classes else self.judge.labels[0]
+        return bits, None if self.judge.scoring.classes else np.pad(self.judge.labels[0], (0, 1))
 
 
 def make_lanes(sources: Sources, grid: Grid, variants: bool) -> Lanes:

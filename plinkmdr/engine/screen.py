@@ -157,6 +157,7 @@ class Screen:
             pass_tiles=pass_tiles,
             together=together,
             cached_rows=self._cached_rows,
+            light=self.sources.light,
             keeps_rows=lanes.own_centres or bool(self.association and self.association.weighted(self)),
             pairs=np.empty(4 * max(together, j_slots, 1), np.int64),
             pair_spans=np.empty(together * self.strata * lists * lanes.spans * 2, np.int64),

@@ -20,17 +20,19 @@ MOST_SET_PAIRS = math.comb(1000, 2)
 NARROW = 4  # the most levels that a variant has
 
 # Some of each order's models, from one fraction of them to another. Shares (a, b) and (b, c) hold exactly the
-# models of (a, c), however they are cut into tasks. BAND and ROUNDS define which, for saved pieces too.
+# models of (a, c), however they are cut into tasks. These numbers define which, for saved pieces too.
 Share = tuple[float, float]
 WHOLE: Share = (0, 1)
-BAND, ROUNDS = 128, 32
+BAND, MOST_ROUNDS = 128, 32
+ROUND_MODELS = 2**18  # in a round; with fewer, a share's part of it would be too thin to fill the lanes
 
 
 def _stretches(total: int, share: Share) -> list[tuple[int, int]]:
     """A share takes its part of each round, there and back, so that it gets its part of the slow models."""
     low, high = map(Fraction, share)
-    ends = ((r + 1 - high, r + 1 - low) if r % 2 else (r + low, r + high) for r in range(ROUNDS))
-    return [(first * total // ROUNDS, stop * total // ROUNDS) for first, stop in ends]
+    rounds = min(2 + total // (2 * ROUND_MODELS) * 2, MOST_ROUNDS)
+    ends = ((r + 1 - high, r + 1 - low) if r % 2 else (r + low, r + high) for r in range(rounds))
+    return [(first * total // rounds, stop * total // rounds) for first, stop in ends]
 
 
 def _column(i_first: int, i_stop: int, m: int, pairs: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from plinkmdr.base import draws
 from plinkmdr.fitting.regression import RIDGE, expit, fit_logistic, information, one_thread, pseudo_inverse
-from plinkmdr.fitting.weights import MAX_TOTAL_WEIGHT, MAX_WEIGHT
+from plinkmdr.fitting.weights import LIGHT_WEIGHT, MAX_TOTAL_WEIGHT, MAX_WEIGHT
 
 MAX_REFIT_STEPS = 30
 REFIT_TOLERANCE = 1e-4  # of the mean squared score of a term, which is 1 before the refit
@@ -20,9 +20,8 @@ class Residuals:
 
     observed: np.ndarray  # float64[row]: the residuals
     seed: int
-    lifelike: ClassVar[bool] = (
-        True  # a replicate's weights have the observed ones' shape, and not only their sums
-    )
+    lifelike: ClassVar[bool] = True  # a replicate's weights have the observed ones' shape, not just sums
+    largest: ClassVar[int] = MAX_WEIGHT
 
     @property
     def variance(self) -> np.ndarray:
@@ -45,7 +44,9 @@ class Residuals:
                 if start == 0:
                     block[0] = self.observed
                 low, high = max(start, first), min(start + size, stop)
-                weights[low - first : high - first] = _on_grid(block[low - start : high - start])
+                weights[low - first : high - first] = _on_grid(
+                    block[low - start : high - start], self.largest
+                )
         return weights
 
     @property
@@ -71,10 +72,10 @@ def fitting(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return pseudo_inverse(information(x, weight), weight.sum())[0] @ x * weight
 
 
-def _on_grid(residuals: np.ndarray) -> np.ndarray:
+def _on_grid(residuals: np.ndarray, largest: int) -> np.ndarray:
     """Round each labelling to the finest grid that the engine allows. No score depends on the scale."""
     size = np.abs(residuals)
-    unit = np.maximum(size.max(axis=1) / MAX_WEIGHT, size.sum(axis=1) / (MAX_TOTAL_WEIGHT - size.shape[1]))
+    unit = np.maximum(size.max(axis=1) / largest, size.sum(axis=1) / (MAX_TOTAL_WEIGHT - size.shape[1]))
     return np.rint(residuals / np.where(unit > 0, unit, 1)[:, None])
 
 
@@ -215,6 +216,7 @@ class Pooled(Residuals):
     x: np.ndarray  # float64[term, pool]
     fitting: np.ndarray  # float64[term, pool]: what takes the terms' scores to the fitted values
     lifelike = False
+    largest = LIGHT_WEIGHT  # a pool's sum is near normal, so this grid is still fine
 
     @classmethod
     @one_thread()

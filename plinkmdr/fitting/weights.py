@@ -8,6 +8,7 @@ import numpy as np
 from plinkmdr.base.draws import Shuffles
 
 MAX_WEIGHT = 32767
+LIGHT_WEIGHT = 2047  # up to which the kernels add weights faster
 MAX_TOTAL_WEIGHT = 2**31 - 1
 
 Fields = dict[str, Any]  # some of a Design's

@@ -31,7 +31,7 @@ from plinkmdr.jobs.plan import Plan
 logger = logging.getLogger(__name__)
 
 FORMAT = "plinkmdr pieces"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SAVE_SECONDS = 55.0  # progress is saved at the end of the first piece after so long
 
 

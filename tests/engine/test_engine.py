@@ -291,6 +291,15 @@ def test_pairs_that_are_counted_together_give_the_same_results(kind, labellings,
     assert together
 
 
+@pytest.mark.parametrize("cached_rows", [150, 700])
+def test_long_and_rare_lists_are_counted_rightly_in_parts(cached_rows, monkeypatch):
+    design = make_design("balanced", 2, rows=6000, variants=8, labellings=20, folds=2, missing=0.02)
+    alone = search(design, (2, 2))
+    monkeypatch.setattr(screen.Screen, "_cached_rows", cached_rows)
+    monkeypatch.setattr(screen.Screen, "_together", lambda *_: 10)
+    assert_same(search(design, (2, 2))[0], alone[0], beside=())
+
+
 def test_a_kernel_refuses_an_array_that_is_not_contiguous():
     first = numba.njit(lambda array: pointers(array)[1])
     assert first(np.arange(3)) == 1

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from plinkmdr.engine.kernels.simd import Pointer
+from plinkmdr.fitting.weights import LIGHT_WEIGHT, MAX_WEIGHT
 
 LANES = 128
 STEP = 32  # lanes scored at a time
@@ -11,6 +12,8 @@ BLOCK_LANES = BLOCK * LANES
 COLUMN_LANES = 18 * STEP  # an exposure's 16 levels, and 2 for missing calls
 GROUP = 15  # rows that a nibble can count; so many blank rows follow each span
 PART = 255  # rows that a byte can count
+ROUND = 16 * GROUP  # rows of a long list that are counted into bytes at once
+LIGHT_ROWS = MAX_WEIGHT // LIGHT_WEIGHT  # whose weights' sum fits 16 bits, if they are light
 ROW_BITS = 21  # that a row's number fits
 FRACTION = 24  # bits of `centre` after the binary point
 LOG_COLUMNS = LABELLING, FOLD, UPPER, LOWER, CODE = range(5)
@@ -40,7 +43,7 @@ class Lanes(NamedTuple):
     """What the lanes hold. With bits alone a row weighs scale * bit - centre, by its tile's plane."""
 
     bits: Any  # uint8[block, row + 1, 64] or None
-    weights: Any  # int16[tile, row, LANES]; beside bits int16[row], which they switch on and off; or None
+    weights: Any  # int16[tile, row, LANES]; beside bits int16[row + 1], which they switch on and off; or None
     sides: int  # spans in a fold: with variants in the lanes, one for each class
     sided: Any  # not None if those are controls and cases, weighed together; else each side is its own table
     row_span: Any  # int32[row]: the row's span in a list
@@ -89,6 +92,7 @@ class Scratch(NamedTuple):
     pass_tiles: int  # tiles screened in one pass over a task's models
     together: int  # pairs that are counted before any is scored; 0 if each is counted as it is scored
     cached_rows: int  # whose lanes those pairs share, before the next are fetched
+    light: bool  # no labelling has a weight beyond LIGHT_WEIGHT
     keeps_rows: bool  # their lists' rows are wanted after the counting, to total their centres or variances
     pairs: Any  # int64[pair, 4]: those that wait, as Pair
     pair_spans: Any  # int64[pair, stratum, list, span, 2]

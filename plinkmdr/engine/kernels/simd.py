@@ -135,6 +135,18 @@ def touch(pointer: Any) -> Any:
 
 
 @_primitive
+def prefetch(pointer: Any) -> Any:
+    """Ask for a cache line, without waiting for it. Any address will do."""
+
+    def emit(b: Any, at: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
+        return b.call(function, [b.bitcast(at, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])
+
+    return types.none, emit
+
+
+@_primitive
 def convert(vector: Any, pointer: Any) -> Any:
     """The same values in the pointer's item type."""
     kind = VectorType(pointer.dtype, vector.length)
@@ -153,6 +165,27 @@ def join(low: Any, high: Any) -> Any:
     kind = VectorType(low.dtype, 2 * low.length)
     lanes = ir.VectorType(_I32, kind.length)(list(range(kind.length)))
     return kind, lambda b, x, y: b.shuffle_vector(x, y, lanes)
+
+
+@_primitive
+def weave(even: Any, odd: Any) -> Any:
+    """Their lanes in turn."""
+    kind = VectorType(even.dtype, 2 * even.length)
+    lanes = ir.VectorType(_I32, kind.length)([k // 2 + k % 2 * even.length for k in range(kind.length)])
+    return kind, lambda b, x, y: b.shuffle_vector(x, y, lanes)
+
+
+@_primitive
+def pair_products(left: Any, right: Any) -> Any:
+    """Of lanes that each hold two int16: low times low, plus high times high. x86 takes one instruction."""
+    halves, wide = (ir.VectorType(ir.IntType(bits), 2 * left.length) for bits in (16, 32))
+    sides = [ir.VectorType(_I32, left.length)(list(range(side, wide.count, 2))) for side in (0, 1)]
+
+    def emit(b: Any, *values: Any) -> Any:
+        products = b.mul(*(b.sext(b.bitcast(_broadcast(b, value, left), halves), wide) for value in values))
+        return b.add(*(b.shuffle_vector(products, products, side) for side in sides))
+
+    return VectorType(types.int32, left.length), emit
 
 
 @_primitive

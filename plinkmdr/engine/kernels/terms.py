@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plinkmdr.base.jit import inline, inner, jit
+from plinkmdr.engine.kernels.adders import add_three
 from plinkmdr.engine.kernels.layout import Factors
 from plinkmdr.engine.kernels.lists import allowed
 from plinkmdr.engine.kernels.records import pointers
@@ -90,6 +91,27 @@ def list_masks(seen: Observations, factors: Factors, own: Working, model: Pointe
     return n_cells
 
 
+@inline
+def masked(bits: Pointer, mask: Pointer, w: int) -> Vector:
+    return load(bits + w * WIDE, WIDE) & mask[w]
+
+
+@inline
+def count_words(bits: Pointer, mask: Pointer, w: int, stop: int) -> Vector:
+    """Most processors have no popcount for vectors, so a long run first goes through carry-save adders."""
+    counts = ones = twos = zeros(bits, WIDE)
+    if stop - w >= 8:
+        while w + 4 <= stop:
+            ones, low = add_three(ones, masked(bits, mask, w), masked(bits, mask, w + 1))
+            ones, high = add_three(ones, masked(bits, mask, w + 2), masked(bits, mask, w + 3))
+            twos, fours = add_three(twos, low, high)
+            counts, w = counts + popcount(fours), w + 4
+        counts = (counts << 2) + (popcount(twos) << 1) + popcount(ones)
+    for last in range(w, stop):
+        counts += popcount(masked(bits, mask, last))
+    return counts
+
+
 @inner
 def count_block(seen: Observations, own: Working, n_masks: int, block: int, plane: int) -> None:
     levels, cells = seen.block_levels[block], own.cells + plane * own.plane_size
@@ -99,10 +121,8 @@ def count_block(seen: Observations, own: Working, n_masks: int, block: int, plan
             bits = seen.bits + seen.block_start[block] + b * seen.words * WIDE
             rows = response = mean = variance = zeros(cells, WIDE)
             for k in range(seen.classes):
-                counts, values = zeros(bits, WIDE), seen.class_values + 3 * (plane * seen.classes + k)
-                for w in range(seen.class_edges[k], seen.class_edges[k + 1]):
-                    counts += popcount(load(bits + w * WIDE, WIDE) & mask[w])
-                size = convert(counts, cells)
+                values = seen.class_values + 3 * (plane * seen.classes + k)
+                size = convert(count_words(bits, mask, seen.class_edges[k], seen.class_edges[k + 1]), cells)
                 rows, response = rows + size, response + size * values[0]
                 mean, variance = mean + size * values[1], variance + size * values[2]
             out = cells + (a * levels + b) * CELL

@@ -8,8 +8,18 @@ from typing import Any
 import numpy as np
 
 from plinkmdr.base.jit import inline, inner
+from plinkmdr.engine.kernels.adders import SHORT
 from plinkmdr.engine.kernels.counting import held_lanes, sum_list, sum_spans, total_up
-from plinkmdr.engine.kernels.layout import BLOCK, GROUP, LANES, Factors, Lanes, Pair, Scratch, Sums
+from plinkmdr.engine.kernels.layout import (
+    BLOCK,
+    LANES,
+    ROUND,
+    Factors,
+    Lanes,
+    Pair,
+    Scratch,
+    Sums,
+)
 from plinkmdr.engine.kernels.lists import list_spans
 from plinkmdr.engine.kernels.simd import Pointer, touch
 
@@ -62,25 +72,19 @@ def count_span(
     parts = size // own.cached_rows + 1
     for part in range(parts):
         low, high = (part << 16) // parts, (part + 1 << 16) // parts
-        for at in range(whole_groups(size, low), whole_groups(size, high)):
+        for at in range(cut(size, low, 1), cut(size, high, 1)):
             touch_row(lanes.bits, lanes.weights, n, tile, everyone[at])
         for p in range(n_pairs):
             i, j, i_slot, _ = waiting_pair(own, p)
             spans = spans_of(lanes, own, p * strata + s) + 2 * f
             held = held_of(lanes, own, p * strata + s, tile) + place
             for _ in range((factors.levels[i] - (i_slot > 0)) * (factors.levels[j] - 1)):
-                at, end = whole_groups(spans[1], low), whole_groups(spans[1], high)
-                if part == 0 or at < end:
-                    sum_list(
-                        lanes.bits,
-                        lanes.weights,
-                        n,
-                        tile,
-                        own.rows + spans[0] + at,
-                        end - at,
-                        held,
-                        part == 0,
-                    )
+                # A part of a list must suit both adders if it may be SHORT.
+                step = ROUND if width > LANES and spans[1] < (SHORT + 20) * parts else 16
+                at, end = cut(spans[1], low, step), cut(spans[1], high, step)
+                if at < end or part == spans[1] == 0:
+                    rows = own.rows + spans[0] + at
+                    sum_list(lanes.bits, lanes.weights, own.light, n, tile, rows, end - at, held, at == 0)
                 spans, held = spans + 2 * lanes.spans, held + lanes.sides * width
 
 
@@ -94,9 +98,9 @@ def touch_row(bits: Any, weights: Any, n_rows: int, tile: int, row: int) -> None
 
 
 @inline
-def whole_groups(size: int, share: int) -> int:
-    """So many 65,536ths of a span's rows, rounded up to whole groups or to its end."""
-    return min(size, ((size * share + 65535 >> 16) + GROUP - 1) // GROUP * GROUP)
+def cut(size: int, share: int, step: int) -> int:
+    """So many 65,536ths of a list's rows, to the nearest step; or all of them."""
+    return size if share >> 16 else min(size, ((size * share >> 16) + step // 2) // step * step)
 
 
 @inline

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plinkmdr.base.jit import inline, inner, jit
-from plinkmdr.engine.kernels.counting import count_list
+from plinkmdr.engine.kernels.adders import count_list
 from plinkmdr.engine.kernels.layout import BLOCK_LANES, GROUP
 from plinkmdr.engine.kernels.records import pointers
 from plinkmdr.engine.kernels.simd import (
