@@ -32,9 +32,10 @@ def rows_by_cell(cell: np.ndarray, rows: np.ndarray, size: np.ndarray) -> np.nda
 
 def moments(terms: np.ndarray, weight: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted sums[cell, term] of terms[term, row], and of their products, [term, term]."""
-    sums, gram = np.zeros((len(size), len(terms))), np.zeros((len(terms), len(terms) + 3))
-    _add_moments(np.ascontiguousarray(terms), np.ascontiguousarray(weight), size, np.empty(CHUNK), sums, gram)
-    lower = np.tril(gram[:, :-3])
+    sums, gram = np.zeros((len(size), len(terms))), np.zeros((len(terms) + 3,) * 2)
+    room = np.zeros((2, CHUNK))
+    _add_moments(np.ascontiguousarray(terms), np.ascontiguousarray(weight), size, room, sums, gram)
+    lower = np.tril(gram[:-3, :-3])
     return sums, lower + np.tril(lower, -1).T
 
 
@@ -47,29 +48,31 @@ def _add_moments(
     sums: np.ndarray,
     gram: np.ndarray,
 ) -> None:
-    """Fill `sums` and the lower triangle of `gram`, four entries at a time."""
-    stop = 0
+    """Fill `sums` and the lower triangle of `gram`, two lines of four entries at a time."""
+    stop, top = 0, len(terms) - 1
     for cell in range(len(size)):
         start, stop = stop, stop + size[cell]
         for first in range(start, stop, CHUNK):
             last = min(first + CHUNK, stop)
-            for a in range(len(terms)):
-                own, weights, total = terms[a, first:last], weight[first:last], 0.0
-                for r in range(len(own)):
-                    room[r] = own[r] * weights[r]
-                    total += room[r]
-                sums[cell, a] += total
-                for b in range(0, a + 1, 4):
-                    x0, x1 = terms[b, first:last], terms[min(b + 1, a), first:last]
-                    x2, x3 = terms[min(b + 2, a), first:last], terms[min(b + 3, a), first:last]
-                    s0 = s1 = s2 = s3 = 0.0
+            weights, u, v = weight[first:last], room[0], room[1]
+            for a in range(0, len(terms), 2):
+                for line in range(min(2, len(terms) - a)):
+                    own, out, total = terms[a + line, first:last], room[line], 0.0
                     for r in range(len(own)):
-                        s0, s1 = s0 + room[r] * x0[r], s1 + room[r] * x1[r]
-                        s2, s3 = s2 + room[r] * x2[r], s3 + room[r] * x3[r]
-                    gram[a, b] += s0
-                    gram[a, b + 1] += s1
-                    gram[a, b + 2] += s2
-                    gram[a, b + 3] += s3
+                        out[r] = own[r] * weights[r]
+                        total += out[r]
+                    sums[cell, a + line] += total
+                for b in range(0, a + 2, 4):
+                    x0, x1 = terms[b, first:last], terms[min(b + 1, top), first:last]
+                    x2, x3 = terms[min(b + 2, top), first:last], terms[min(b + 3, top), first:last]
+                    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
+                    for r in range(len(weights)):
+                        s0, t0 = s0 + u[r] * x0[r], t0 + v[r] * x0[r]
+                        s1, t1 = s1 + u[r] * x1[r], t1 + v[r] * x1[r]
+                        s2, t2 = s2 + u[r] * x2[r], t2 + v[r] * x2[r]
+                        s3, t3 = s3 + u[r] * x3[r], t3 + v[r] * x3[r]
+                    for k, total in enumerate((s0, s1, s2, s3, t0, t1, t2, t3)):
+                        gram[a + k // 4, b + k % 4] += total
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The regression on every factor's main effect, without a matrix of terms by people.
 
 A factor has a term for each level, centred so that a missing call takes the called rows' mean. Each of
-Newton's steps is found by conjugate gradients, which read only the calls.
+Newton's steps is found by conjugate gradients, which read only the calls. Factors go in *bundles*,
+whose joint level fits a byte, so that four variants cost one addition.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from plinkmdr.base.jit import jit
 from plinkmdr.fitting.regression import COLLINEAR, RIDGE, information, maximise
 
 ROWS_AT_ONCE = 2048
+CODES = 256
 MOST_STEPS = 100  # towards one of Newton's
 CLOSE_ENOUGH = 1e-4  # the share of its gain that a step may leave
 
@@ -22,7 +23,14 @@ Evaluate = Callable[[np.ndarray], tuple[float, tuple[np.ndarray, np.ndarray]]]
 
 class MainEffects:
     def __init__(self, calls: np.ndarray) -> None:
-        self.calls, self.n_levels = calls, calls.max(axis=1).astype(np.int64) + 1
+        self.calls = calls
+        radix = calls.max(axis=1).astype(np.int64) + 2  # a missing call is the digit 0
+        self._bundle, place = _bundles(radix)
+        self._codes = np.zeros((self._bundle[-1] + 1, calls.shape[1]), np.uint8)
+        for own, bundle, value in zip(calls, self._bundle, place, strict=True):
+            self._codes[bundle] += (own + 1).astype(np.uint8) * np.uint8(value)
+        self._digit = np.arange(CODES) // place[:, None] % radix[:, None]  # [factor, code]
+        self._digits = max(int(radix.max()), 2)
         count = self._level_sums(np.ones(calls.shape[1]))
         self.share = count / np.maximum(count.sum(axis=1, keepdims=True), 1)
         self.has_term = (count > 0) & (np.arange(count.shape[1]) != count.argmax(axis=1)[:, None])
@@ -42,11 +50,17 @@ class MainEffects:
         return predictor, residual
 
     def _level_sums(self, weight: np.ndarray) -> np.ndarray:
-        sums = np.zeros(
-            (len(self.calls), max(int(self.n_levels.max()) + 2, 3) // 3 * 3)
-        )  # kernels take three at once
-        _add_level_sums(self.calls, self.n_levels, weight, sums)
-        return sums
+        """float64[factor, level]"""
+        of_codes, digits = np.zeros((len(self._codes), CODES)), np.zeros((len(self._bundle), self._digits))
+        _sum_by_code(self._codes, weight, of_codes)
+        np.add.at(digits, (np.arange(len(digits))[:, None], self._digit), of_codes[self._bundle])
+        return digits[:, 1:]
+
+    def _add_effects(self, effects: np.ndarray, predictor: np.ndarray) -> None:
+        own = np.take_along_axis(np.pad(effects, ((0, 0), (1, 0))), self._digit, axis=1)
+        _add_by_code(
+            self._codes, np.add.reduceat(own, np.unique(self._bundle, return_index=True)[1]), predictor
+        )
 
     def _newton(self, x: np.ndarray, residual: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, float]:
         """The step in the predictor, and its gain. Each factor's own information is the preconditioner."""
@@ -64,7 +78,7 @@ class MainEffects:
             if (left := np.vdot(effects, sums) + slopes @ scores) <= max(CLOSE_ENOUGH * gain, 1e-10):
                 break
             direction, last = slopes @ x + left / last * direction, left
-            _add_effects(self.calls, self.n_levels, effects, direction)
+            self._add_effects(effects, direction)
             length = left / (variance * direction @ direction)
             step, residual, gain = (
                 step + length * direction,
@@ -74,34 +88,33 @@ class MainEffects:
         return step, gain
 
 
-@partial(jit, fastmath={"reassoc"})
-def _add_level_sums(calls: np.ndarray, n_levels: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
-    for first in range(0, len(weight), ROWS_AT_ONCE):
-        part = weight[first : first + ROWS_AT_ONCE]
-        for factor in range(len(calls)):
-            own = calls[factor, first : first + ROWS_AT_ONCE]
-            for level in range(0, n_levels[factor], 3):
-                s0 = s1 = s2 = 0.0
-                for r in range(len(part)):
-                    value, call = part[r], own[r] - level
-                    s0, s1, s2 = (
-                        s0 + (value if call == 0 else 0.0),
-                        s1 + (value if call == 1 else 0.0),
-                        s2 + (value if call == 2 else 0.0),
-                    )
-                sums[factor, level] += s0
-                sums[factor, level + 1] += s1
-                sums[factor, level + 2] += s2
+def _bundles(radix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each factor's bundle, and the value of its place in that bundle's code."""
+    found, bundle, place = [], 0, 1
+    for own in radix.tolist():
+        if place * own > CODES or place == CODES:
+            bundle, place = bundle + 1, 1
+        found.append((bundle, place))
+        place *= own
+    bundles, places = np.array(found).T
+    return bundles, places
 
 
 @jit
-def _add_effects(calls: np.ndarray, n_levels: np.ndarray, effects: np.ndarray, predictor: np.ndarray) -> None:
+def _sum_by_code(codes: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
+    for first in range(0, len(weight), ROWS_AT_ONCE):
+        part = weight[first : first + ROWS_AT_ONCE]
+        for bundle in range(len(codes)):
+            own, out = codes[bundle, first : first + ROWS_AT_ONCE], sums[bundle]
+            for r in range(len(part)):
+                out[own[r]] += part[r]
+
+
+@jit
+def _add_by_code(codes: np.ndarray, effects: np.ndarray, predictor: np.ndarray) -> None:
     for first in range(0, len(predictor), ROWS_AT_ONCE):
         part = predictor[first : first + ROWS_AT_ONCE]
-        for factor in range(len(calls)):
-            own = calls[factor, first : first + ROWS_AT_ONCE]
-            for level in range(0, n_levels[factor], 3):
-                e0, e1, e2 = effects[factor, level], effects[factor, level + 1], effects[factor, level + 2]
-                for r in range(len(part)):
-                    call = own[r] - level
-                    part[r] += e0 if call == 0 else e1 if call == 1 else e2 if call == 2 else 0.0
+        for bundle in range(len(codes)):
+            own, effect = codes[bundle, first : first + ROWS_AT_ONCE], effects[bundle]
+            for r in range(len(part)):
+                part[r] += effect[own[r]]

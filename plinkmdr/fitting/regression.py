@@ -4,13 +4,14 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from plinkmdr.base.jit import jit
 from plinkmdr.base.records import MISSING
 
 # Separation sends coefficients to infinity, and their information to zero. Adding RIDGE to the information
@@ -106,20 +107,32 @@ def expit(predictor: np.ndarray) -> np.ndarray:
 def fit_logistic(status: np.ndarray, x: np.ndarray) -> np.ndarray:
     """float64[row]: the fitted risks. The terms of x[term, row] span an intercept, and may be collinear."""
 
-    def evaluate(predictor: np.ndarray) -> tuple[float, np.ndarray]:
-        return logistic_likelihood(status, predictor), expit(predictor)
-
     def newton(risk: np.ndarray) -> tuple[np.ndarray, float]:
         gradient = x @ (status - risk)
         step = np.linalg.solve(information(x, risk * (1 - risk)) + RIDGE * np.eye(len(x)), gradient)
         return step @ x, step @ gradient
 
-    return maximise(flat_log_odds(status), evaluate, newton)[1]
+    return maximise(flat_log_odds(status), partial(logistic, status), newton)[1]
 
 
-def logistic_likelihood(status: np.ndarray, predictor: np.ndarray) -> float:
-    wrong = (1 - 2 * status) * predictor  # np.logaddexp takes ten times as long
-    return -np.sum(np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong))))
+def logistic(status: np.ndarray, predictor: np.ndarray) -> tuple[float, np.ndarray]:
+    """The log likelihood, and the risks."""
+    smaller = np.exp(-np.abs(predictor))  # of the odds for and against
+    return _logistic(np.asarray(status, float), predictor, smaller), smaller
+
+
+@jit
+def _logistic(status: np.ndarray, predictor: np.ndarray, odds: np.ndarray) -> float:
+    """The odds become risks. A logarithm costs more than all the rest, so 64 rows share one."""
+    total = 0.0
+    for first in range(0, len(odds), 64):
+        product, wrong = 1.0, 0.0
+        for r in range(first, min(first + 64, len(odds))):
+            product *= 1 + odds[r]
+            wrong += max(predictor[r], 0) - status[r] * predictor[r]
+            odds[r] = (odds[r] if predictor[r] < 0 else 1) / (1 + odds[r])
+        total -= wrong + np.log(product)
+    return total
 
 
 def flat_log_odds(status: np.ndarray) -> np.ndarray:

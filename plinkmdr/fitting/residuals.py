@@ -12,11 +12,10 @@ from plinkmdr.fitting.likelihoods.base import Likelihood, Point
 from plinkmdr.fitting.main_effects import MainEffects
 from plinkmdr.fitting.regression import (
     COLLINEAR,
-    expit,
     fit_logistic,
     flat_log_odds,
     information,
-    logistic_likelihood,
+    logistic,
     one_thread,
     pseudo_inverse,
     regressors,
@@ -95,8 +94,8 @@ class NullModel:
             return fit_logistic(status, x)
 
         def evaluate(predictor: np.ndarray) -> tuple[float, tuple[np.ndarray, np.ndarray]]:
-            risk = expit(predictor)
-            return logistic_likelihood(status, predictor), (status - risk, risk * (1 - risk))
+            likelihood, risk = logistic(status, predictor)
+            return likelihood, (status - risk, risk * (1 - risk))
 
         return status - self.main_effects.fit(x, flat_log_odds(status), evaluate)[1]
 

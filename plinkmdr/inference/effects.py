@@ -26,14 +26,31 @@ MOST_TERMS = 81  # of one regression, beside the covariates
 class _Regression:
     """Of some rows, on x[term, row] and the covariates. Firth's fit is made only if it is asked for."""
 
-    def __init__(self, effects: "Effects", rows: np.ndarray, x: np.ndarray) -> None:
-        self.likelihood, self.family = effects.likelihood[rows], effects.design.row_family[rows]
-        self.related = effects.related
-        self.width, self.x = len(x), np.vstack([x, effects.covariates[:, rows]])
+    def __init__(self, effects: "Effects", rows: np.ndarray, x: np.ndarray, group: np.ndarray | None) -> None:
+        """`group` is int[row], if that alone decides a row's x."""
+        self.effects, self.rows, self.own, self.likelihood = effects, rows, x, effects.likelihood[rows]
+        self.group = None if effects.related or len(effects.covariates) > 1 else group
+
+    def _terms(self, kept: np.ndarray | slice) -> np.ndarray:
+        return np.vstack([self.own[:, kept], self.effects.covariates.take(self.rows[kept], axis=1)])
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        return self._terms(slice(None))
+
+    @cached_property
+    def family(self) -> np.ndarray:
+        return self.effects.design.row_family[self.rows]
 
     @cached_property
     def plain(self) -> Estimates:
-        return self.likelihood.estimates(self.x, self.family if self.related else None)
+        guess = self.effects.null_predictor
+        if self.group is None:
+            return self.likelihood.estimates(
+                self.x, self.family if self.effects.related else None, guess[self.rows]
+            )
+        likelihood, kept = self.likelihood.merged(self.group)
+        return likelihood.estimates(self._terms(kept), guess=guess[self.rows[kept]])
 
     @cached_property
     def penalised(self) -> Estimates:
@@ -85,7 +102,8 @@ class _Groups:
         self.reference = 0 if self.size[0] else int(self.size.argmax())
         others = [number for number in np.flatnonzero(self.size).tolist() if number != self.reference]
         self.term = {number: term for term, number in enumerate(others)}
-        self.regression = _Regression(effects, rows, np.vstack([group == np.c_[others], *given]))
+        x = np.vstack([group == np.c_[others], *given])
+        self.regression = _Regression(effects, rows, x, None if len(given) else group)
 
     def row(self, kind: str, number: int, against: int | None = None) -> Row:
         against = self.reference if against is None else against
@@ -109,6 +127,10 @@ class Effects:
         self.members = {"N": np.ones(len(likelihood), bool)} | class_members(design)
         self.columns = list(dict.fromkeys([*COLUMNS.split()[1:], *self.members]))
 
+    @cached_property
+    def null_predictor(self) -> np.ndarray:
+        return self.likelihood.fit(self.covariates).predictor
+
     def cost(self, model: Model) -> int:
         """In products of two terms on a row, for one step of its largest fit."""
         cells = min(math.prod(self.design.called_levels[list(model)].tolist()), MOST_TERMS)
@@ -131,7 +153,7 @@ class Effects:
                 cells = _Groups(self, rows, cell, list(map(joined, product(*names))))
                 found += [cells.row("cell", number) for number in range(len(cells.names))]
             found += self._high_risk(fit, frozen)
-            found += self._terms(fit.model, rows, levels)
+            found += self._terms(fit.model, rows, levels, cell)
             if len(shape) == 2:
                 found += _within(cells, shape) if cells else []
                 found += self._additive(fit.model, rows, levels) if self.likelihood.ratio else []
@@ -161,7 +183,7 @@ class Effects:
         dosages = design.dosages[factor].take(design.row_sample[rows]).astype(float)
         return {name: np.where(np.isnan(dosages), levels, dosages)}
 
-    def _terms(self, model: Model, rows: np.ndarray, levels: np.ndarray) -> Iterator[Row]:
+    def _terms(self, model: Model, rows: np.ndarray, levels: np.ndarray, cell: np.ndarray) -> Iterator[Row]:
         """One regression on the factors' amounts and all their products."""
         amounts = [self._amounts(factor, rows, own) for factor, own in zip(model, levels, strict=True)]
         if not 1 < math.prod(1 + len(own) for own in amounts) <= MOST_TERMS:
@@ -173,7 +195,8 @@ class Effects:
             for term in product(*(own.items() for own in some))
         ]
         x = np.array([reduce(np.multiply, (values for _, values in term)) for term in terms])
-        regression, (counts,) = _Regression(self, rows, x), self.counts(rows, 0 * rows, 1)
+        group = None if any(map(self.design.has_dosages, model)) else cell
+        regression, (counts,) = _Regression(self, rows, x, group), self.counts(rows, 0 * rows, 1)
         for at, term in enumerate(terms):
             row = {"KIND": "main" if len(term) == 1 else "product", "TERM": joined(name for name, _ in term)}
             yield row | counts | regression.contrast({at: 1})

@@ -71,6 +71,10 @@ class Likelihood(ABC):
         """int[row]: the likelihood takes rows for independent unless they agree in this."""
         return np.arange(len(self))
 
+    def merged(self, group: np.ndarray) -> tuple["Likelihood", np.ndarray | slice]:
+        """Its equal, for terms that depend on int[row] alone; and the rows that stand for the rest."""
+        return self, slice(None)
+
     def has_relatives(self, family: np.ndarray) -> bool:
         """Whether int[row] joins any rows that it takes for independent."""
         return len(np.unique(family)) < len(np.unique(self.pieces))
@@ -95,11 +99,16 @@ class Likelihood(ABC):
         together, apart = (group_sums(group, scores) for group in (family, self.pieces))
         return together @ together.T - apart @ apart.T
 
-    def estimates(self, x: np.ndarray, family: np.ndarray | None = None) -> Estimates:
-        """By maximum likelihood. With int[row] for `family`, the covariance allows for relatives."""
+    def estimates(
+        self, x: np.ndarray, family: np.ndarray | None = None, guess: np.ndarray | None = None
+    ) -> Estimates:
+        """By maximum likelihood. With int[row] for `family`, the covariance allows for relatives.
+
+        `guess` is a combination of the terms, from which the fit starts.
+        """
         size = np.sqrt(np.mean(x**2, axis=1))
         x = x / np.where(size > 0, size, 1)[:, None]
-        point = self.fit(x, self.fit(x))
+        point = self.fit(x, self.fit(x, None if guess is None else self.at(guess)))
         values, vectors = np.linalg.eigh(gram := point.information(x))
         kept = values > max(UNEXPLAINED, COLLINEAR * len(self))
         inverse = vectors[:, kept] / values[kept] @ vectors[:, kept].T

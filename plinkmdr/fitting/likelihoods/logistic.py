@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plinkmdr.fitting.likelihoods.base import Likelihood, Point
-from plinkmdr.fitting.regression import expit, logistic_likelihood
+from plinkmdr.fitting.regression import expit, logistic
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,31 @@ class Logistic(Likelihood):
         return Logistic(self.status[rows])
 
     def at(self, predictor: np.ndarray) -> Point:
+        likelihood, risk = logistic(self.status, predictor)
+        return Point(predictor, likelihood, self.status - risk, risk * (1 - risk))
+
+    def merged(self, group: np.ndarray) -> tuple[Likelihood, np.ndarray]:
+        size, some = np.bincount(group), np.zeros(group.max() + 1, np.intp)
+        some[group] = np.arange(len(group))
+        cases = np.bincount(group, self.status)
+        return Binomial(cases[size > 0], size[size > 0]), some[size > 0]
+
+
+@dataclass(frozen=True)
+class Binomial(Likelihood):
+    """The same, where a row stands for several people."""
+
+    cases: np.ndarray  # float64[row]
+    size: np.ndarray  # int[row]
+    name, effect = Logistic.name, Logistic.effect
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    def __getitem__(self, rows: np.ndarray) -> "Binomial":
+        return Binomial(self.cases[rows], self.size[rows])
+
+    def at(self, predictor: np.ndarray) -> Point:
         risk = expit(predictor)
-        return Point(
-            predictor, logistic_likelihood(self.status, predictor), self.status - risk, risk * (1 - risk)
-        )
+        likelihood = self.cases @ predictor - self.size @ np.logaddexp(0, predictor)
+        return Point(predictor, likelihood, self.cases - self.size * risk, self.size * risk * (1 - risk))
