@@ -6,7 +6,7 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from itertools import starmap
@@ -220,10 +220,13 @@ class Store:
                 raise ValueError(f"the {name} of {self.variants.id[altered]} fail their checksum")
         return rows
 
+    def packed(self, index: np.ndarray) -> np.ndarray:
+        """uint8[variant, byte] for a rising array of variant indices."""
+        return self._rows("calls", index, index)
+
     def calls(self, variant_index: np.ndarray | slice) -> np.ndarray:
-        """int8[variant, sample] for a slice or a rising array of variant indices."""
-        index = self._indices(variant_index)
-        return unpack(self._rows("calls", index, index), len(self.samples))
+        """int8[variant, sample] for a slice or such an array."""
+        return unpack(self.packed(self._indices(variant_index)), len(self.samples))
 
     def checksums(self) -> np.ndarray:
         """uint32[variant]: of its calls."""
@@ -275,8 +278,37 @@ class MemoryStore(Store):
     def calls(self, variant_index: np.ndarray | slice) -> np.ndarray:
         return self._calls[variant_index].copy()
 
+    def packed(self, index: np.ndarray) -> np.ndarray:
+        return pack(self._calls[index])
+
     def checksums(self) -> np.ndarray:
         return _checksums(pack(self._calls))
+
+    def close(self) -> None:
+        pass
+
+
+class UncopiedStore(Store):
+    """Likewise, for calls that stay in their own file. `read` gives the packed ones of some variants."""
+
+    def __init__(
+        self, samples: Samples, variants: Variants, read: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        self.samples, self.variants, self._read = samples, _uniquely_named(variants), read
+        self._known = np.full(len(variants), -1)  # checksums, noted as the calls are first read
+
+    def packed(self, index: np.ndarray) -> np.ndarray:
+        if not len(index):
+            return np.empty((0, -(-len(self.samples) // 4)), np.uint8)
+        rows = self._read(index)
+        if self._known[index].min() < 0:
+            self._known[index] = _checksums(rows)
+        return rows
+
+    def checksums(self) -> np.ndarray:
+        for index in self.in_parts(np.flatnonzero(self._known < 0)):
+            self.packed(index)
+        return self._known.astype(np.uint32)
 
     def close(self) -> None:
         pass

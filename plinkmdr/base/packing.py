@@ -23,6 +23,15 @@ def unpack(packed: np.ndarray, n_samples: int) -> np.ndarray:
 
 
 @jit
+def swap_packed(packed: np.ndarray, swapped: np.ndarray) -> None:
+    """Let 0 and 2 change places, at the variants that bool[variant] marks."""
+    for variant in np.flatnonzero(swapped):
+        own = packed[variant]
+        for at in range(len(own)):
+            own[at] ^= (~own[at] & 0x55) << 1
+
+
+@jit
 def _gather(quads: np.ndarray, packed: np.ndarray) -> None:
     for at in range(len(packed)):
         packed[at] = np.uint32((quads[at] & 0x03030303) * 0x01041040) >> 24  # shifts of 24, 18, 12 and 6

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plinkmdr.base.jit import jit
+from plinkmdr.base.jit import inline, jit
+from plinkmdr.base.packing import pack
 from plinkmdr.base.records import MISSING, Block
 from plinkmdr.readers.chromosomes import ON_REQUEST
 from plinkmdr.store import Store, expected_copies
@@ -60,30 +61,39 @@ def count_genotypes(store: Store, groups: Sequence[np.ndarray]) -> list[Counts]:
 def _tally(store: Store, masks: list[np.ndarray]) -> np.ndarray:
     """int32[mask, variant, call]"""
     tallies = np.zeros((len(masks), len(store.variants), 3), np.int32)
-    used = [
-        (tally, mask.astype(np.int8) - np.int8(1))
-        for tally, mask in zip(tallies, masks, strict=True)
-        if mask.any()
-    ]
-    for first, calls in store.blocks():
-        for tally, outside in used:
-            _count(calls, outside, tally[first:])
+    used = [(tally, pack(mask[None])[0]) for tally, mask in zip(tallies, masks, strict=True) if mask.any()]
+    for index in store.in_parts(np.arange(len(store.variants))):
+        packed = store.packed(index)
+        for tally, inside in used:
+            _count(packed, inside, tally[index[0] :])
     return tallies
 
 
+@inline
+def _ones(byte: int) -> np.uint8:
+    """Of its even bits."""
+    pairs = np.uint8((byte & 0x11) + (byte >> 2 & 0x11))
+    return np.uint8((pairs & 15) + (pairs >> 4))
+
+
 @jit
-def _count(calls: np.ndarray, outside: np.ndarray, tally: np.ndarray) -> None:
-    """`outside` is int8[sample]: MISSING for those who do not count, and else 0."""
-    for variant in range(len(calls)):
-        own, none, one, two = calls[variant], np.int32(0), np.int32(0), np.int32(0)
-        for sample in range(len(own)):
-            call = np.int8(own[sample] | outside[sample])
-            none, one, two = (
-                np.int32(none + (call == 0)),
-                np.int32(one + (call == 1)),
-                np.int32(two + (call == 2)),
-            )
-        tally[variant, 0], tally[variant, 1], tally[variant, 2] = none, one, two
+def _count(packed: np.ndarray, inside: np.ndarray, tally: np.ndarray) -> None:
+    """`inside` is packed too, with 1 for those who count."""
+    everyone = sum([np.int64(_ones(byte)) for byte in inside])
+    for variant in range(len(packed)):
+        low = high = both = 0
+        for first in range(0, len(inside), 8192):  # whose counts fit 16 bits
+            own, mask = packed[variant, first : first + 8192], inside[first : first + 8192]
+            a = b = c = np.uint16(0)
+            for at in range(len(own)):
+                x, y = own[at] & mask[at], own[at] >> 1 & mask[at]
+                a, b, c = np.uint16(a + _ones(x)), np.uint16(b + _ones(y)), np.uint16(c + _ones(x & y))
+            low, high, both = low + int(a), high + int(b), both + int(c)
+        tally[variant, 0], tally[variant, 1], tally[variant, 2] = (
+            everyone - low - high + both,
+            low - both,
+            high - both,
+        )
 
 
 def mach_r2(store: Store, group: np.ndarray, counts: Counts) -> np.ndarray:

@@ -38,7 +38,7 @@ def load_cohort(settings: Loading, only: Sites | None = None) -> Cohort:
 @contextmanager
 def open_cohort(settings: Loading) -> Iterator[Cohort]:
     """The same, but the calls stay in the store, which is open until the block ends."""
-    with Selector(settings).select() as selection:
+    with Selector(settings, lazy=True).select() as selection:
         yield assemble(selection, settings, lazy=True)
 
 

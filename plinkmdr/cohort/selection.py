@@ -29,7 +29,7 @@ from plinkmdr.readers.inputs import named_inputs
 from plinkmdr.readers.lists import read_sets, read_words
 from plinkmdr.readers.settings import Narrowing
 from plinkmdr.readers.species import find_species
-from plinkmdr.store import MemoryStore, Store, write_store
+from plinkmdr.store import MemoryStore, Store, UncopiedStore, write_store
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,11 @@ class Selection:
 class Selector:
     """Reads the small inputs on construction, so that a bad one is refused before the long work."""
 
-    def __init__(self, settings: Loading, only: Sites | None = None, *, for_store: bool = False) -> None:
+    def __init__(
+        self, settings: Loading, only: Sites | None = None, *, for_store: bool = False, lazy: bool = False
+    ) -> None:
+        """`lazy` work may read more variants than are worth a copy."""
+        self._lazy = lazy
         self._settings, self._only, self._for_store = settings, only, for_store
         self._shortlisting = shortlisting = settings.shortlisting
         self._sets = read_sets(shortlisting.set) if shortlisting.set else None
@@ -153,6 +157,10 @@ class Selector:
         with ExitStack() as stack:
             opened = read_genotypes(settings.reading, narrowing or settings.narrowing, only, keep)
             source = stack.enter_context(opened)
+            if self._lazy and (packed := source.packed):
+                index, variants = packed.chosen()
+                yield UncopiedStore(source.samples, variants, lambda some: packed.read(index[some]))
+                return
             final = only is None and not (settings.narrows_after_import or self._for_store)
             blocks = watch_size(source.blocks, settings.budget) if final else source.blocks
             if array is not None and not array.lazy:

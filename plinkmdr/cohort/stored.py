@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from plinkmdr.base.packing import pack, swap_packed
 from plinkmdr.base.records import MISSING, Variants
 from plinkmdr.cohort.counts import blank_impossible_calls, dosages_like, swap_alleles
 from plinkmdr.store import Store
@@ -53,6 +54,14 @@ class Stored:
         if (sex_linked := (chrom == "X") | (chrom == "Y")).any():
             calls[np.ix_(sex_linked, sex == 0)] = MISSING
         return calls
+
+    def packed(self, variants: np.ndarray) -> np.ndarray:
+        """The same, at two bits each."""
+        index = self.used[variants]
+        if np.isin(self.variants.chrom[index], ["X", "Y"]).any():
+            return pack(self.calls(variants))
+        swap_packed(packed := self.store.packed(index), self.swapped[index])
+        return packed
 
     def checksum(self, rows: np.ndarray) -> int:
         """Of all that `calls` gives these people of the cohort."""

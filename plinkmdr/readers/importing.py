@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from plinkmdr.base.errors import InputError, NoSamplesError, NoVariantsError, UsageError
-from plinkmdr.base.records import MISSING, Block, Samples, Sites
+from plinkmdr.base.records import MISSING, Block, Samples, Sites, Variants
 from plinkmdr.base.wording import counted
 from plinkmdr.readers.dosages import hard_calls_within
 from plinkmdr.readers.fam import with_pedigree
@@ -25,6 +25,7 @@ from plinkmdr.readers.source import (
     NO_READS,
     POLYPLOID,
     UNCERTAIN,
+    Packed,
     Source,
     read_in_blocks,
 )
@@ -72,6 +73,24 @@ def _narrowed(
 ) -> Source:
     unknown, threshold = settings.missing_genotype, settings.hard_call_threshold
 
+    def blank_unknown(variants: Variants) -> None:
+        for alleles in (variants.a1, variants.a2) if unknown else ():
+            alleles[alleles == unknown] = NO_ALLELE
+
+    def finish(n_variants: int) -> None:
+        log.info(f"{counted(selection.n_loaded, 'variant')} loaded from {origin}.")
+        selection.finish()
+        if not n_variants:
+            raise NoVariantsError(f"No variants loaded from {origin}; give an input that has some.")
+
+    def listed(packed: Packed) -> tuple[np.ndarray, Variants]:
+        index, variants = packed.chosen()
+        if (chosen := selection.choose_alleles(variants)) is not None:
+            index, variants = index[chosen], variants[chosen]
+        blank_unknown(variants)
+        finish(len(index))
+        return index, variants
+
     def blocks(kept: np.ndarray) -> Iterator[Block]:
         n_variants = 0
         lost: Counter[int] = Counter()
@@ -85,18 +104,14 @@ def _narrowed(
                 block.calls if threshold is None else hard_calls_within(block, threshold),
             )
             n_variants += len(variants)
-            for alleles in (variants.a1, variants.a2) if unknown else ():
-                alleles[alleles == unknown] = NO_ALLELE
+            blank_unknown(variants)
             if selection.species.haploid:
                 calls = np.where(calls == 1, np.int8(HETEROZYGOUS), calls)
             if calls.min(initial=0) < MISSING:
                 lost.update({reason: np.count_nonzero(calls == reason) for reason in _LOSSES})
                 calls = calls | calls >> 7  # the sign bit makes every reason MISSING
             yield Block(variants, calls, block.dosages)
-        log.info(f"{counted(selection.n_loaded, 'variant')} loaded from {origin}.")
-        selection.finish()
-        if not n_variants:
-            raise NoVariantsError(f"No variants loaded from {origin}; give an input that has some.")
+        finish(n_variants)
         for reason, count in (+lost).items():
             noun, which = _LOSSES[reason]
             log.info(f"{counted(count, noun)}{which} set to missing.")
@@ -110,7 +125,8 @@ def _narrowed(
     kept = np.arange(len(samples)) if keep is None else np.flatnonzero(keep(samples))
     if not len(kept):
         raise NoSamplesError("No people remain after --keep and --remove; check the IDs in the lists.")
-    return Source(samples[kept], blocks(kept))
+    packed = source.packed if len(kept) == len(samples) and not selection.species.haploid else None
+    return Source(samples[kept], blocks(kept), packed=packed and Packed(partial(listed, packed), packed.read))
 
 
 def _merged(inputs: list[Input], settings: Reading, selection: VariantFilter) -> Source:

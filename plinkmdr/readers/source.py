@@ -21,6 +21,14 @@ NO_ALLELE = "0"
 
 
 @dataclass(frozen=True)
+class Packed:
+    """A file that holds two bits for each call, so that it can be used where it lies."""
+
+    chosen: Callable[[], tuple[np.ndarray, Variants]]  # the selected variants, and their indices in the file
+    read: Callable[[np.ndarray], np.ndarray]  # from rising indices to uint8[variant, byte], as in a store
+
+
+@dataclass(frozen=True)
 class Source:
     """An opened input. Genotypes are read as `blocks` is consumed, and only those selected."""
 
@@ -28,6 +36,7 @@ class Source:
     blocks: Iterator[Block]
     close: Callable[[], None] = lambda: None
     tell_sex: Callable[[np.ndarray], None] = lambda sex: None  # for a file that has none, before its blocks
+    packed: Packed | None = None  # which may be taken in place of the blocks
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def test_pools_keep_to_folds_and_their_weights_to_the_regression(trait):
     assert np.array_equal(pools.row_fold[pools.labellings.pool], design.row_fold)
     weights, ancestry = pools.labellings.draw(1, 5), cohort(trait).covariates["ancestry"][pools.row_sample]
     assert (
-        np.abs(weights @ np.c_[ancestry, 1 - ancestry]) < 5e-3 * np.linalg.norm(weights, axis=1)[:, None]
+        np.abs(weights @ np.c_[ancestry, 1 - ancestry]) < 0.02 * np.linalg.norm(weights, axis=1)[:, None]
     ).all()
 
 

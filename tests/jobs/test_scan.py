@@ -1,6 +1,7 @@
 """--scan, against an exact fit of every pair and against statsmodels."""
 
 import json
+import os
 import warnings
 from itertools import combinations
 from pathlib import Path
@@ -11,13 +12,18 @@ import statsmodels.api as sm
 
 import plinkmdr as api
 from plinkmdr.api.arguments import read_arguments
+from plinkmdr.base.errors import InputError
 from plinkmdr.base.records import rows_of
+from plinkmdr.cohort.load import open_cohort
 from plinkmdr.engine import running
 from plinkmdr.engine.pairs import genome, left, tiles
 from plinkmdr.inference import pairs
 from plinkmdr.inference.interaction import Interactions
 from plinkmdr.inference.locality import Locality
 from plinkmdr.jobs import scan
+from plinkmdr.jobs.options import Options
+from plinkmdr.jobs.plan import Plan
+from plinkmdr.store import UncopiedStore
 from tests.command import plinkmdr, read_table
 from tests.local_dask import local_dask
 from tests.small_pieces import watch
@@ -55,6 +61,10 @@ def whole(tmp_path, monkeypatch):
     return table_bytes("whole")
 
 
+def opened(**options):
+    return open_cohort(Plan(Options(scan=True, **options)).loading)
+
+
 def table_bytes(prefix):
     return [Path(prefix + suffix).read_bytes() for suffix in TABLES]
 
@@ -86,6 +96,26 @@ def test_threads_pieces_and_a_stopped_run_give_the_same_bytes(whole, monkeypatch
     assert plinkmdr(COMMAND, "--threads 1 --out stopped") == 0
     assert started[0].share[0] > 0.4
     assert table_bytes("threads") == table_bytes("pieces") == table_bytes("stopped") == whole
+
+
+def test_a_bed_in_place_gives_the_bytes_of_its_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, n, m = np.random.default_rng(3), 1103, 600
+    calls = rng.binomial(2, rng.uniform(0.1, 0.9, (m, 1)), (m, n)).astype(np.int8)
+    calls[rng.random((m, n)) < 0.02] = -1
+    samples = people(rng.permutation(n).tolist(), phenotype=rng.choice([1, 2, -9], n, p=[0.5, 0.4, 0.1]))
+    samples.sex[:] = rng.integers(3, size=n)
+    write_bed("genome", samples, markers(m, [1] * (m - 40) + ["X"] * 40), calls)
+    assert plinkmdr("--bfile genome --make-store --silent --out kept") == 0
+    flags = "--scan --chr 1,X --snps rs0-rs4,rs9-rs599 --epi1 1e-4 --silent --no-html --out"
+    assert plinkmdr("--bfile genome", flags, "bed") == plinkmdr("--store kept.h5", flags, "store") == 0
+    assert table_bytes("bed") == table_bytes("store")
+    with opened(bfile="genome") as direct, opened(store="kept.h5") as copied:
+        assert isinstance(direct.stored.store, UncopiedStore)
+        assert np.array_equal(direct.stored.store.checksums(), copied.stored.store.checksums())
+        os.utime("genome.bed", (0, 0))
+        with pytest.raises(InputError, match=r"genome\.bed was changed while it was being read"):
+            direct.calls[0]
 
 
 def test_dask_gives_the_same_bytes(whole, tmp_path):

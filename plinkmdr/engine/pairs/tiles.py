@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from plinkmdr.base.files import writing
-from plinkmdr.base.jit import jit
+from plinkmdr.base.jit import inline, jit
 from plinkmdr.cohort.stored import Stored
 from plinkmdr.engine.grid import aligned
 from plinkmdr.engine.kernels.layout import BLOCK, BLOCK_LANES, LANES
 
-ROWS_AT_ONCE = 208  # whose words stay in the first-level cache, and share none of its sets
+BYTES_AT_ONCE = 264  # of each variant; their words stay in the cache, and share few of its sets
 WINDOW = 16 * BLOCK_LANES  # variants that lie near enough in the store to be read in any order
 
 
@@ -112,10 +112,11 @@ class SavedTiles(Tiles):
 
 def _pack(stored: Stored, variants: np.ndarray, row_of_sample: np.ndarray, tile: np.ndarray) -> None:
     """Fill uint32[3, row + 1, 16]."""
-    flags = np.zeros((2, 64, len(row_of_sample)), np.uint8)
-    for first in range(0, len(variants), 64):
-        _set_bits(stored.calls(variants[first : first + 64]), _bit_of(first), flags)
-    _to_rows(flags, row_of_sample, np.empty((2, 16, ROWS_AT_ONCE), np.uint32), tile)
+    packed = stored.packed(variants)
+    if len(packed) < BLOCK_LANES:
+        packed = np.pad(packed, ((0, BLOCK_LANES - len(packed)), (0, 0)))
+    lanes = np.argsort([_bit_of(lane) for lane in range(0, BLOCK_LANES, 64)]) * 64
+    _turn(packed, lanes, row_of_sample, np.zeros((16, 8, BYTES_AT_ONCE), np.uint32), tile)
     tile[:, -1] = 0
 
 
@@ -124,32 +125,42 @@ def _bit_of(lane: int) -> int:
     return lane // LANES + BLOCK * (lane % LANES // 64)
 
 
-@jit
-def _set_bits(calls: np.ndarray, bit: int, flags: np.ndarray) -> None:
-    """Put the low and high bits of up to 64 variants' calls at that bit of their own bytes."""
-    flag, none = np.uint8(1 << bit), np.uint8(0)
-    for byte in range(len(calls)):
-        own, low, high = calls[byte], flags[0, byte], flags[1, byte]
-        for r in range(len(own)):
-            low[r] |= flag if own[r] & 1 else none
-            high[r] |= flag if own[r] & 2 else none
+@inline
+def _exchange(words: np.ndarray, shift: int, mask: int) -> None:
+    """One step in turning each square of 8 x 8 bits, which is one byte of each of words[8]."""
+    for k in range(8):
+        if not k & shift:
+            one, other = words[k], words[k + shift]
+            for at in range(BYTES_AT_ONCE):
+                differ = np.uint32((one[at] >> shift ^ other[at]) & mask)
+                one[at], other[at] = one[at] ^ np.uint32(differ << shift), other[at] ^ differ
 
 
 @jit
-def _to_rows(flags: np.ndarray, row_of_sample: np.ndarray, words: np.ndarray, tile: np.ndarray) -> None:
-    """Turn each sample's bytes into its row. A missing call has both bits."""
-    for first in range(0, len(row_of_sample), ROWS_AT_ONCE):
-        rows = row_of_sample[first : first + ROWS_AT_ONCE]
-        for side in range(2):
-            for w in range(16):
-                out, a, b = words[side, w], flags[side, 4 * w, first:], flags[side, 4 * w + 1, first:]
-                c, d = flags[side, 4 * w + 2, first:], flags[side, 4 * w + 3, first:]
-                for r in range(len(rows)):
-                    out[r] = (
-                        np.uint32(a[r]) | np.uint32(b[r]) << 8 | np.uint32(c[r]) << 16 | np.uint32(d[r]) << 24
+def _turn(
+    packed: np.ndarray, lanes: np.ndarray, row_of_sample: np.ndarray, words: np.ndarray, tile: np.ndarray
+) -> None:
+    """From each variant's samples to each sample's variants. `lanes` has the first lane of each bit."""
+    for first in range(0, packed.shape[1], BYTES_AT_ONCE):
+        stop = min(first + BYTES_AT_ONCE, packed.shape[1])
+        for w in range(16):
+            for bit in range(8):
+                lane, out = lanes[bit] + 4 * w, words[w, bit]
+                a, b = packed[lane, first:stop], packed[lane + 1, first:stop]
+                c, d = packed[lane + 2, first:stop], packed[lane + 3, first:stop]
+                for at in range(len(a)):
+                    out[at] = (
+                        np.uint32(a[at])
+                        | np.uint32(b[at]) << 8
+                        | np.uint32(c[at]) << 16
+                        | np.uint32(d[at]) << 24
                     )
-        for r in range(len(rows)):
-            row = np.uint64(rows[r])
-            for w in range(16 if rows[r] >= 0 else 0):
-                low, high = words[0, w, r], words[1, w, r]
-                tile[0, row, w], tile[1, row, w], tile[2, row, w] = low & ~high, high & ~low, low & high
+            _exchange(words[w], 4, 0x0F0F0F0F)
+            _exchange(words[w], 2, 0x33333333)
+            _exchange(words[w], 1, 0x55555555)
+        # Now words[w] has the low and the high bits of a byte's first sample, then its second's, and so on.
+        for r, row in enumerate(row_of_sample[4 * first : 4 * stop]):
+            side, byte, place = np.uint64(r % 4 * 2), np.uint64(r // 4), np.uint64(row)
+            for w in range(16 if row >= 0 else 0):
+                low, high = words[w, side, byte], words[w, side + np.uint64(1), byte]
+                tile[0, place, w], tile[1, place, w], tile[2, place, w] = low & ~high, high & ~low, low & high
