@@ -80,13 +80,13 @@ def labelling_seconds(space: Space, settings: SearchSettings) -> float:
     else:
         drawing = (6 if n > 100_000 else 4) + design.normalise * (20 + design.n_terms)
     drawing *= 2 if design.normal_labellings and not design.interaction else 1
-    return n * drawing * 1e-9 + judging_seconds(space, settings)
+    return slowness() * n * drawing * 1e-9 + judging_seconds(space, settings)
 
 
 def judging_seconds(space: Space, settings: SearchSettings) -> float:
     """To score one replicate's candidates exactly."""
     rows = 0 if space.design.interaction else space.design.pools or space.scoring.n_rows
-    return 1e-8 * rows * len(space.orders(settings.order))
+    return slowness() * 1e-8 * rows * len(space.orders(settings.order))
 
 
 def fit_terms(design: Design, order: int) -> int:
@@ -107,12 +107,12 @@ def fit_seconds(design: Design, order: int) -> float:
         row *= 4
     if design.row_stratum is not None:
         row = 300 + 30 * min(3**order, 100)
-    return (order > 1) * (1e-3 + len(design.row_fold) * row * 1e-9)
+    return slowness() * (order > 1) * (1e-3 + len(design.row_fold) * row * 1e-9)
 
 
 def listing_seconds(space: Space, settings: SearchSettings) -> float:
     """To fit and describe the listed models."""
-    describing = 4e-4 + space.scoring.n_rows * 3e-8
+    describing = slowness() * (4e-4 + space.scoring.n_rows * 3e-8)
     return sum(
         (describing + fit_seconds(space.design, order)) * min(settings.top + SUSPECTS, space.n_models(order))
         for order in space.orders(settings.order)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from plinkmdr.engine.association import Association, leads_of
+from plinkmdr.engine.costs import slowness
 from plinkmdr.engine.grid import aligned
 from plinkmdr.engine.judge import Candidates
 from plinkmdr.engine.kernels import layout
@@ -20,6 +21,7 @@ from plinkmdr.engine.space import NARROW, Share
 
 CACHE_BYTES = 450_000  # of margins that stay in the second-level cache while the others stream past
 MARGIN_BYTES = 4_000_000  # of those others, which should stay in the third
+WIDER = 8  # without AVX-512 that cache is too small to pay for counting bits in parts, so the third serves
 TOGETHER = 128  # pairs that share the fetching of a large sample's lanes
 I_EDGE, J_EDGE = 128, 1024  # of a task
 CHUNK_WORK = 4e10  # models x lanes x (rows and strata) in one call of a kernel: about 50 ms
@@ -156,7 +158,7 @@ class Screen:
             j_slots=j_slots,
             pass_tiles=pass_tiles,
             together=together,
-            cached_rows=self._cached_rows,
+            cached_rows=self._cached_rows * (WIDER if lanes.weights is None and slowness() > 1 else 1),
             light=self.sources.light,
             keeps_rows=lanes.own_centres or bool(self.association and self.association.weighted(self)),
             pairs=np.empty(4 * max(together, j_slots, 1), np.int64),

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from plinkmdr.fitting.by_cell import ByCell, cell_sums, moments
-from plinkmdr.fitting.regression import RIDGE, maximise
+from plinkmdr.fitting.regression import RIDGE, logistic, maximise
 from plinkmdr.fitting.top_term import (
     InteractionTest,
     ModelTable,
@@ -89,14 +89,22 @@ def _deflation(parameters: int, variance: float) -> float:
     return variance / (variance + parameters)
 
 
+def _multinomial(member: np.ndarray, predictor: np.ndarray) -> tuple[float, np.ndarray]:
+    """The log likelihood, and the shares[class, row]."""
+    if len(member) == 1:
+        likelihood, risk = logistic(member[0], predictor[0])
+        return likelihood, risk[None]
+    odds = np.exp(predictor)
+    total = 1 + odds.sum(axis=0)
+    return np.vdot(member, predictor) - np.log(total).sum(), odds / total
+
+
 class _Fit:
     """The likelihood and its derivatives at predictor[class, row], for member[class, row]."""
 
     def __init__(self, rows: ByCell, member: np.ndarray, predictor: np.ndarray) -> None:
         self.rows, self.member, self.predictor = rows, member, predictor
-        odds = np.exp(predictor)
-        total = 1 + odds.sum(axis=0)
-        self.share, self.likelihood = odds / total, np.vdot(member, predictor) - np.log(total).sum()
+        self.likelihood, self.share = _multinomial(member, predictor)
 
     @cached_property
     def _derivatives(self) -> tuple[np.ndarray, ...]:

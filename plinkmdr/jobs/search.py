@@ -37,7 +37,7 @@ from plinkmdr.reports.schema import FORMAT, Results
 
 logger = logging.getLogger(__name__)
 
-REPORT_SECONDS, PERSON_SECONDS = 1.0, 8e-6  # to draw the page, and to write a person's line and hash
+REPORT_SECONDS, PERSON_SECONDS = 1.0, 1.5e-5  # to draw the page; and a person's part in effects and tables
 FIRST_ADAPTIVE_BLOCK = 256  # labellings; each later block doubles the total
 TABLES = {"mdr": ".mdr"} | {
     name: f".mdr.{name}"
@@ -151,7 +151,9 @@ def _announce(design: Design, plan: Plan, start: float, runner: Runner) -> None:
     options, settings = plan.options, plan.search
     seconds = limits.check_limits(design, settings, 1 + options.mperm, own_share(settings, runner))
     if not options.parallel:
-        seconds += REPORT_SECONDS * (not options.no_html) + PERSON_SECONDS * len(design.row_fold)
+        seconds += REPORT_SECONDS * (not options.no_html) + costs.slowness() * PERSON_SECONDS * len(
+            design.row_fold
+        )
         seconds += costs.set_seconds(Space(design), settings)
     orders = Space(design).orders(options.order)
     logger.info(

@@ -5,7 +5,9 @@
 Every study has 10 covariates and 2% missing calls, and is searched with 1,000 replicates. A case's name may
 end in "-trait" or "-skewed" for a quantitative outcome. --folder keeps the inputs, which take 400 MB, for the
 next run. --baseline times another checkout's code too. To time the code for AVX2 alone, set both
-NUMBA_CPU_NAME=haswell and NUMBA_CPU_FEATURES=+avx2.
+NUMBA_CPU_NAME=haswell and NUMBA_CPU_FEATURES=+avx2. The targets are of a Zen 5 core, and three times as long
+without AVX-512. Where a case has a ratio to commit bfd6f17, a baseline is taken for that commit, and the
+ratio decides.
 """
 
 import argparse
@@ -20,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
+from plinkmdr.engine.costs import slowness
 from tests.benchmarks.cohort import in_new_process
 from tests.small_study import markers, people
 from tests.writing import write_bed
@@ -47,6 +50,7 @@ CASES = {  # the study, its flags, and the most seconds that it may take on a Ze
     "plain": (Study(500_000, 300), "--order 2", 30),
     "triples": (Study(100_000, 100), f"--order 3 {SCREEN}", 30),
 }
+RATIOS = {"rare": 370, "screen": 11.6, "covar": 5}
 
 
 def write_inputs(prefix, study):
@@ -122,6 +126,7 @@ def main():
         for case in arguments.cases:
             name, _, outcome = case.partition("-")
             study, flags, target = CASES[name]
+            target, times = target * (1 if slowness() == 1 else 3), []
             prefix = folder / str(study)
             if not prefix.with_suffix(".covar").exists():
                 in_new_process(write_inputs, prefix, study)
@@ -129,10 +134,13 @@ def main():
             flags = f"{inputs} {flags.format(prefix)} {arguments.flags}"
             for checkout in filter(None, [arguments.baseline, Path.cwd()]):
                 seconds, peak, said = command(checkout, flags, out)
+                times.append(seconds)
                 print(
                     f"| {case} | {checkout.name} | {seconds:.1f} | {target} | {said} | {peak:,.0f} |",
                     flush=True,
                 )
+            if arguments.baseline and case in RATIOS:
+                target = times[0] / RATIOS[case]
             misses += seconds > target or not 0.5 <= said / seconds <= 2
     return int(misses > 0)
 

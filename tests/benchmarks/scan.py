@@ -4,8 +4,8 @@
 
 Variants have MAF from 0.05 to 0.5, 40% of people are cases, and one pair interacts with no main effects.
 BOOST's time is in proportion to the pairs, so it is timed on the first variants and scaled up. A case's name
-may end in "-covar", "-trait" or "-missing". The exit status is 1 if a ratio misses its mark, or the pair is
-not first.
+may end in "-covar", "-trait" or "-missing". The exit status is 1 if a ratio misses its mark, the pair is
+not first, or one locus takes a quarter longer than --make-store.
 """
 
 import argparse
@@ -81,6 +81,15 @@ def boost_seconds(prefix, some, m, out):
     return (seconds("--fast-epistasis", "boost") - seconds("--freq")) * math.comb(m, 2) / math.comb(some, 2)
 
 
+def import_seconds(prefix, out):
+    start = time.perf_counter()
+    words = ["-m", "plinkmdr", "--bfile", prefix, "--make-store", "--silent", "--out", f"{out}-store"]
+    subprocess.run([sys.executable, *words], check=True)
+    seconds = time.perf_counter() - start
+    Path(f"{out}-store.h5").unlink()
+    return seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     usual = [size + kind for size in ("small", "large") for kind in ("", "-covar", "-trait", "-missing")]
@@ -102,6 +111,9 @@ def main():
             flags = f"--bfile {{0}} --scan {'{0}.locus' * (name == 'locus')} {FLAGS.get(kind, '')}".format(
                 prefix
             )
+            if name == "locus":
+                reading = import_seconds(prefix, out)
+                print(f"--make-store takes {reading:.1f} seconds.")
             seconds, peak, said = command(Path.cwd(), flags, out, arguments.threads)
             first, ratio = read_table(out, ".mdr.pairs")[0], boost.get(name, math.nan) / seconds
             print(
@@ -109,6 +121,7 @@ def main():
                 f"{first['SNP1']} {first['SNP2']} |",
                 flush=True,
             )
+            misses += name == "locus" and seconds > 1.25 * reading
             misses += ratio < (15 if kind else 30) or (first["SNP1"], first["SNP2"]) != (
                 f"rs{m // 7}",
                 f"rs{m // 2}",

@@ -285,6 +285,7 @@ def test_pairs_that_are_counted_together_give_the_same_results(kind, labellings,
     )
     alone, together = search(design, (1, 3)), []
     monkeypatch.setattr(screen.Screen, "_cached_rows", 40)
+    monkeypatch.setattr(screen, "WIDER", 1)
     monkeypatch.setattr(screen.Screen, "_together", lambda *_: together.append(10) or 10)
     for scan, expected in zip(search(design, (1, 3)), alone, strict=True):
         assert_same(scan, expected, beside=())
@@ -296,6 +297,7 @@ def test_long_and_rare_lists_are_counted_rightly_in_parts(cached_rows, monkeypat
     design = make_design("balanced", 2, rows=6000, variants=8, labellings=20, folds=2, missing=0.02)
     alone = search(design, (2, 2))
     monkeypatch.setattr(screen.Screen, "_cached_rows", cached_rows)
+    monkeypatch.setattr(screen, "WIDER", 1)
     monkeypatch.setattr(screen.Screen, "_together", lambda *_: 10)
     assert_same(search(design, (2, 2))[0], alone[0], beside=())
 
