@@ -11,6 +11,7 @@ ratio decides.
 """
 
 import argparse
+import math
 import os
 import re
 import subprocess
@@ -47,10 +48,11 @@ CASES = {  # the study, its flags, and the most seconds that it may take on a Ze
     "screen": (Study(100_000, 300), f"--order 2 {SCREEN}", 15),
     "large": (Study(500_000, 1000), f"--order 2 {SCREEN} --memory 4096", 90),
     "covar": (Study(100_000, 300), "--order 2 --covar {}.covar", 25),
-    "plain": (Study(500_000, 300), "--order 2", 30),
+    "plain": (Study(500_000, 300), "--order 2", 350),  # in `pair_nanoseconds`
     "triples": (Study(100_000, 100), f"--order 3 {SCREEN}", 30),
 }
-RATIOS = {"rare": 370, "screen": 11.6, "covar": 5}
+RATIOS = {"screen": 11.6, "covar": 5, "plain": 2.94}
+FEW = 100
 
 
 def write_inputs(prefix, study):
@@ -112,6 +114,12 @@ def command(checkout, flags, out, threads=1):
     return seconds, usage.ru_maxrss / 1024, int((said[1] or "1").replace(",", "")) * UNITS[said[2]]
 
 
+def pair_nanoseconds(checkout, flags, out, seconds, variants):
+    """For each pair and labelling: what a command took beyond the same command on FEW variants."""
+    less = command(checkout, f"{flags} --snps rs0-rs{FEW - 1}", out)[0]
+    return 1e9 * (seconds - less) / (math.comb(variants, 2) - math.comb(FEW, 2)) / 1001
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     traits = [f"{name}-trait" for name in CASES if name != "plain"]
@@ -122,26 +130,25 @@ def main():
     arguments, misses = parser.parse_args(), 0
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = (arguments.folder or Path(scratch)).resolve(), Path(scratch) / "out"
-        print("| Case | Checkout | Seconds | Target | Estimate | Peak MB |")
+        print("| Case | Checkout | Seconds | Estimate | Peak MB | Figure | Target |")
         for case in arguments.cases:
             name, _, outcome = case.partition("-")
             study, flags, target = CASES[name]
-            target, times = target * (1 if slowness() == 1 else 3), []
-            prefix = folder / str(study)
+            prefix, target = folder / str(study), target * (1 if slowness() == 1 else 3)
             if not prefix.with_suffix(".covar").exists():
                 in_new_process(write_inputs, prefix, study)
             inputs = f"--bfile {prefix} --pheno {prefix}.pheno --pheno-name {outcome or 'status'}"
             flags = f"{inputs} {flags.format(prefix)} {arguments.flags}"
             for checkout in filter(None, [arguments.baseline, Path.cwd()]):
                 seconds, peak, said = command(checkout, flags, out)
-                times.append(seconds)
-                print(
-                    f"| {case} | {checkout.name} | {seconds:.1f} | {target} | {said} | {peak:,.0f} |",
-                    flush=True,
-                )
-            if arguments.baseline and case in RATIOS:
-                target = times[0] / RATIOS[case]
-            misses += seconds > target or not 0.5 <= said / seconds <= 2
+                figure = seconds
+                if name == "plain":
+                    figure = pair_nanoseconds(checkout, flags, out, seconds, study.variants)
+                if checkout == arguments.baseline and case in RATIOS:
+                    target = figure / RATIOS[case]
+                measured = f"{seconds:.1f} | {said} | {peak:,.0f} | {figure:,.1f} | {target:,.0f}"
+                print(f"| {case} | {checkout.name} | {measured} |", flush=True)
+            misses += figure > target or not 0.5 <= said / seconds <= 2
     return int(misses > 0)
 
 
