@@ -101,8 +101,8 @@ def hardy_weinberg_p(people: int, rare: int, heterozygotes: np.ndarray) -> np.nd
     h = np.arange(rare % 2, rare - 1, 2.0)
     step = (rare - h) * (2 * people - rare - h) / ((h + 1) * (h + 2))  # P(h + 2) / P(h)
     logs = np.append(0, np.log(step).cumsum())
-    chance = np.exp(logs - logs.max())
-    rising = np.sort(chance)
-    no_likelier = rising.searchsorted(chance[heterozygotes // 2] * (1 + 1e-9), side="right")
+    logs -= logs.max()
+    rising = np.sort(np.append(0, np.exp(logs[logs > -750])))  # the rest would round to 0
+    no_likelier = rising.searchsorted(np.exp(logs[heterozygotes // 2]) * (1 + 1e-9), side="right")
     totals = rising.cumsum()
     return totals[no_likelier - 1] / totals[-1]

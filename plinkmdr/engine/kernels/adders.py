@@ -129,13 +129,16 @@ def add_tile(held: Pointer, low: Vector, high: Vector) -> None:
 def count_long(bits: Pointer, rows: Pointer, size: int, held: Pointer) -> None:
     """Harley and Seal's method, in which a ROUND of rows shares one turning of planes into bytes."""
     none, step = zeros(rows, 16), 16 * unknown_one()
+    for ahead in range(64):
+        prefetch(bits + rows[ahead] * 64)
     for first in range(0, size, ROUND):
         low = a, b, c, d = none, none, none, none
         at = first
         while at < min(first + ROUND, size):
-            prefetch(rows + at + 96)
+            prefetch(rows + at + 256)
+            later = rows + min(at + 64, size - 16)
             for ahead in range(16):
-                prefetch(bits + rows[min(at + 32, size - 16) + ahead] * 64)
+                prefetch(bits + later[ahead] * 64)
             low, carry = add_sixteen(low, bits, rows + at)
             a, b, c, d, at = a ^ carry, b ^ a & carry, c ^ a & carry & b, d ^ a & carry & b & c, at + step
         lows, highs = to_nibbles(low), to_nibbles((a, b, c, d))

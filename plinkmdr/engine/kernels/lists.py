@@ -113,8 +113,8 @@ def list_spans(
     for q in range(spans):  # first the rows of all those cells, with their levels in the high bits
         at, stop, sorting[2 * q] = parent[2 * q], parent[2 * q] + parent[2 * q + 1], end
         while at < stop:
-            a, b = convert(load(left + at, 16), rows), convert(load(right + at, 16), rows)
-            marked = load(rows + at, 16) | a << ROW_BITS + 5 | b << ROW_BITS
+            a, b = load(left + at, 16), load(right + at, 16)
+            marked = load(rows + at, 16) | convert(a, rows) << ROW_BITS + 5 | convert(b, rows) << ROW_BITS
             end += append(rows + end, marked, at_least(a, 1) & at_least(b, 1))
             at += step
         store(rows + end, zeros(rows, 16))
