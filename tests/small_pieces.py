@@ -105,7 +105,7 @@ def refusal(capsys, code=3):
 
 def round_differently(patch):
     on_grid = adjusted._on_grid
-    patch.setattr(adjusted, "_on_grid", lambda residuals: np.trunc(0.999 * on_grid(residuals)))
+    patch.setattr(adjusted, "_on_grid", lambda *given: np.trunc(0.999 * on_grid(*given)))
 
 
 def signalled(how, *words):

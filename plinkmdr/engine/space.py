@@ -24,13 +24,14 @@ NARROW = 4  # the most levels that a variant has
 Share = tuple[float, float]
 WHOLE: Share = (0, 1)
 BAND, MOST_ROUNDS = 128, 32
-ROUND_MODELS = 2**18  # in a round; with fewer, a share's part of it would be too thin to fill the lanes
+ROUND_PAIRS = 2**18  # in a round; with fewer, a share's part of it would be too thin to fill the lanes
 
 
-def _stretches(total: int, share: Share) -> list[tuple[int, int]]:
+def _stretches(factors: int, order: int, share: Share) -> list[tuple[int, int]]:
     """A share takes its part of each round, there and back, so that it gets its part of the slow models."""
-    low, high = map(Fraction, share)
-    rounds = min(2 + total // (2 * ROUND_MODELS) * 2, MOST_ROUNDS)
+    (low, high), total = map(Fraction, share), math.comb(factors, order)
+    least = ROUND_PAIRS if order <= 2 else 2 * math.comb(factors, 2)
+    rounds = min(2 + total // (2 * least + 1) * 2, MOST_ROUNDS)
     ends = ((r + 1 - high, r + 1 - low) if r % 2 else (r + low, r + high) for r in range(rounds))
     return [(first * total // rounds, stop * total // rounds) for first, stop in ends]
 
@@ -183,8 +184,9 @@ class Space:
 
         Ranges of j end at multiples of `j_edge`, or where the share does. The order must have a free factor.
         """
-        total = math.comb(len(self.original) - self.first_free, self.n_free(order))
-        stretches, band = ([(0, total)], i_edge) if share == WHOLE else (_stretches(total, share), BAND)
+        size = len(self.original) - self.first_free, self.n_free(order)
+        stretches = [(0, math.comb(*size))] if share == WHOLE else _stretches(*size, share)
+        band = i_edge if share == WHOLE else BAND
         blocks = (block for ends in stretches for block in self._blocks(order, *ends, band))
         for *prefix, i_first, i_stop, j_first, j_stop in blocks:
             for i_low in range(i_first, i_stop, i_edge):

@@ -73,6 +73,11 @@ def test_shares_are_equal_in_models_and_in_slow_models(variants, order):
     assert np.ptp(sizes) < 0.01 * np.mean(sizes) and np.ptp(slow) < 0.05 * np.mean(sizes)
 
 
+def test_a_small_share_of_pairs_fills_a_tile_of_variants():
+    tasks = list(space_of(1000).tasks(2, 128, 1024, (0.3, 0.35)))
+    assert sum(count for _, count in tasks) / len(tasks) > 128 * 32
+
+
 def test_a_share_of_a_vast_search_is_found_without_walking_the_rest():
     tasks = space_of(1000).tasks(5, 128, 1024, (0.5, 0.5 + 1e-8))
     assert sum(count for _, count in tasks) == pytest.approx(8.25e4, rel=0.25)
@@ -217,7 +222,7 @@ def contents(path):
 
 @pytest.mark.parametrize(
     ("name", "value", "message"),
-    [("FORMAT_VERSION", 1, "is in format version 1, not 2"), ("__version__", "0.0", "is from plinkmdr 0.0")],
+    [("FORMAT_VERSION", 1, "is in format version 1, not 3"), ("__version__", "0.0", "is from plinkmdr 0.0")],
 )
 def test_merge_refuses_other_versions(name, value, message, capsys, monkeypatch):
     run_pieces(PLAIN, 2, [1])
