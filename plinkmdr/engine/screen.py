@@ -129,6 +129,7 @@ class Screen:
         i_slots = max(1, min(affordable - j_slots, i_slots, len(self.space.original)))
         i_slots, j_slots = (max(together, 1), 0) if self.variants else (i_slots, j_slots)
         slots, capacity = 1 + i_slots + j_slots, 32 * (lanes.folds + 1) * labellings + 100_000
+        far = bool(together) and lanes.weights is None and slowness() > 1
         bar = aligned(-(-labellings // LANES) * self.table, dtype)
         bar[:] = np.iinfo(dtype).min
         bar[-self.table :].reshape(-1, LANES)[:, (labellings - 1) % LANES + 1 :] = np.iinfo(dtype).max
@@ -158,7 +159,8 @@ class Screen:
             j_slots=j_slots,
             pass_tiles=pass_tiles,
             together=together,
-            cached_rows=self._cached_rows * (WIDER if lanes.weights is None and slowness() > 1 else 1),
+            cached_rows=self._cached_rows * (WIDER if far else 1),
+            far=far,
             light=self.sources.light,
             keeps_rows=lanes.own_centres or bool(self.association and self.association.weighted(self)),
             pairs=np.empty(4 * max(together, j_slots, 1), np.int64),

@@ -126,19 +126,20 @@ def add_tile(held: Pointer, low: Vector, high: Vector) -> None:
 
 
 @inner
-def count_long(bits: Pointer, rows: Pointer, size: int, held: Pointer) -> None:
+def count_long(bits: Pointer, rows: Pointer, size: int, held: Pointer, far: bool) -> None:
     """Harley and Seal's method, in which a ROUND of rows shares one turning of planes into bytes."""
     none, step = zeros(rows, 16), 16 * unknown_one()
-    for ahead in range(64):
+    for ahead in range(64 if far else 0):
         prefetch(bits + rows[ahead] * 64)
     for first in range(0, size, ROUND):
         low = a, b, c, d = none, none, none, none
         at = first
         while at < min(first + ROUND, size):
-            prefetch(rows + at + 256)
-            later = rows + min(at + 64, size - 16)
-            for ahead in range(16):
-                prefetch(bits + later[ahead] * 64)
+            if far:
+                prefetch(rows + at + 256)
+                later = rows + min(at + 64, size - 16)
+                for ahead in range(16):
+                    prefetch(bits + later[ahead] * 64)
             low, carry = add_sixteen(low, bits, rows + at)
             a, b, c, d, at = a ^ carry, b ^ a & carry, c ^ a & carry & b, d ^ a & carry & b & c, at + step
         lows, highs = to_nibbles(low), to_nibbles((a, b, c, d))
@@ -149,15 +150,18 @@ def count_long(bits: Pointer, rows: Pointer, size: int, held: Pointer) -> None:
 
 
 @inline
-def count_list(bits: Pointer, rows: Pointer, size: int, held: Pointer, fresh: bool) -> None:
+def count_list(
+    bits: Pointer, rows: Pointer, size: int, held: Pointer, fresh: bool, far: bool = False
+) -> None:
     """Count one block's bits over some rows, into `held` or, unless `fresh`, on top of it.
 
     Rows are taken 16 at a time, or a GROUP if the list is SHORT. Blank ones must fill any last step.
+    `far` bits are beyond the second-level cache, so they are asked for ahead.
     """
     if size > SHORT:
         if fresh:
             store(held, zeros(held, BLOCK_LANES))
-        count_long(bits, rows, size, held)
+        count_long(bits, rows, size, held, np.bool_(far))
         return
     counts, at = count_few(bits, rows) if size <= 3 else count_group(bits, rows), GROUP
     while at < size:

@@ -29,7 +29,7 @@ from plinkmdr.engine.kernels.simd import (
 def sum_list(
     bits: Any,
     weights: Any,
-    light: bool,
+    own: Scratch,
     n_rows: int,
     tile: int,
     rows: Pointer,
@@ -42,9 +42,9 @@ def sum_list(
         if weights is not None:
             weigh_list(block, weights, tile % BLOCK, rows, size, held, fresh)
         else:
-            count_list(block, rows, size, held, fresh)
+            count_list(block, rows, size, held, fresh, own.far)
     elif weights is not None:
-        add_list(weights + tile * n_rows * LANES, light, rows, size, held, fresh)
+        add_list(weights + tile * n_rows * LANES, own.light, rows, size, held, fresh)
 
 
 @inner
@@ -55,7 +55,7 @@ def sum_lists(
     for c in range(lists):
         for f in range(folds):
             held = own.held + (f * own.lists + c) * held_lanes(weights)
-            sum_list(bits, weights, own.light, n_rows, tile, own.rows + spans[0], spans[1], held, True)
+            sum_list(bits, weights, own, n_rows, tile, own.rows + spans[0], spans[1], held, True)
             spans = spans + 2
 
 

@@ -92,6 +92,7 @@ class Scratch(NamedTuple):
     pass_tiles: int  # tiles screened in one pass over a task's models
     together: int  # pairs that are counted before any is scored; 0 if each is counted as it is scored
     cached_rows: int  # whose lanes those pairs share, before the next are fetched
+    far: bool  # those rows are too many for the second-level cache
     light: bool  # no labelling has a weight beyond LIGHT_WEIGHT
     keeps_rows: bool  # their lists' rows are wanted after the counting, to total their centres or variances
     pairs: Any  # int64[pair, 4]: those that wait, as Pair

@@ -84,7 +84,7 @@ def count_span(
                 at, end = cut(spans[1], low, step), cut(spans[1], high, step)
                 if at < end or part == spans[1] == 0:
                     rows = own.rows + spans[0] + at
-                    sum_list(lanes.bits, lanes.weights, own.light, n, tile, rows, end - at, held, at == 0)
+                    sum_list(lanes.bits, lanes.weights, own, n, tile, rows, end - at, held, at == 0)
                 spans, held = spans + 2 * lanes.spans, held + lanes.sides * width
 
 
