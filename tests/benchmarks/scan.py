@@ -29,7 +29,7 @@ CASES = {  # people, variants, and the variants that BOOST gets
     "small": (2000, 100_000, 12_000),
     "large": (100_000, 40_000, 2500),
     "array": (5000, 300_000, 0),
-    "locus": (100_000, 500_000, 0),  # which needs 25 GB of disk
+    "locus": (100_000, 500_000, 0),  # which needs 25 GB of disk, half of it for --make-store
 }
 FLAGS = {"covar": "--covar {0}.covar", "trait": "--pheno {0}.pheno --pheno-name trait"}
 
