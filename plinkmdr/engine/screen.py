@@ -138,6 +138,7 @@ class Screen:
             renumber=np.empty(self.strata * int(self.space.scored.max()), np.int64),
             rows=np.empty(3 * slot_rows + max(together, 1) * pair_rows, np.uint32),
             slot_calls=np.ones(slots * slot_rows, np.uint8),
+            picks=np.empty(3 * slot_rows * bool(together), np.uint8),
             spans=np.empty((slots + 2) * 2 * spans, np.int64),
             margins=aligned((1 if self.variants else slots) * slot_margins, dtype),
             held=aligned(depth * lists * BLOCK_LANES, self._sum_dtype),

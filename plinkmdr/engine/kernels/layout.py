@@ -70,6 +70,7 @@ class Scratch(NamedTuple):
     renumber: Any  # int64[stratum, level]
     rows: Any  # uint32[3 + max(together, 1), slot_rows]: the strata's lists, a factor's, room to sort, pairs'
     slot_calls: Any  # uint8[slot, slot_rows]: the level at each place in the strata's lists; 1 in slot 0
+    picks: Any  # uint8[3, slot_rows], if `together`: the places kept of each 16, their number, and j's levels
     spans: Any  # int64[slot + 2, slot_spans]; the last two are for a pair's lists and for sorting
     margins: Any  # lane[slot, stratum, tile, folds + 1, width, LANES]
     held: Any  # [max(folds, 1) + 1, list, BLOCK_LANES or LANES]: each span's sum, then 0; bytes if they fit

@@ -85,32 +85,23 @@ def list_size(lanes: Lanes, spans: Pointer) -> int:
 
 
 @inline
-def list_core(
-    factors: Factors, lanes: Lanes, own: Scratch, pair: Pair, stratum: int, child: Pointer, start: int
-) -> int:
-    return list_spans(factors, lanes, own, pair, stratum * lanes.spans, lanes.spans, child, start)
+def sorting_spans(own: Scratch) -> Pointer:
+    """Where each span's rows start and end that are yet to be sorted."""
+    return own.spans + (own.i_slots + own.j_slots + 2) * own.slot_spans
 
 
 @inner
-def list_spans(
-    factors: Factors,
-    lanes: Lanes,
-    own: Scratch,
-    pair: Pair,
-    first: int,
-    spans: int,
-    child: Pointer,
-    start: int,
+def list_core(
+    factors: Factors, lanes: Lanes, own: Scratch, pair: Pair, stratum: int, child: Pointer, start: int
 ) -> int:
-    """List each cell that has no level 0 over some of slot 0's spans, at rows[start]. Returns the lists' end.
+    """List each of a stratum's cells that has no level 0, at rows[start]. Returns the lists' end.
 
     With slot 0 for i, the cells are the levels of j alone.
     """
-    (i, j, i_slot, j_slot), rows, step = pair, own.rows, 16 * unknown_one()
+    (_, _, i_slot, j_slot), rows, step = pair, own.rows, 16 * unknown_one()
     left, right = own.slot_calls + i_slot * own.slot_rows, own.slot_calls + j_slot * own.slot_rows
-    parent, sorting = own.spans + 2 * first, own.spans + (own.i_slots + own.j_slots + 2) * own.slot_spans
-    end = 2 * own.slot_rows
-    for q in range(spans):  # first the rows of all those cells, with their levels in the high bits
+    parent, sorting, end = own.spans + 2 * stratum * lanes.spans, sorting_spans(own), 2 * own.slot_rows
+    for q in range(lanes.spans):
         at, stop, sorting[2 * q] = parent[2 * q], parent[2 * q] + parent[2 * q + 1], end
         while at < stop:
             a, b = load(left + at, 16), load(right + at, 16)
@@ -119,6 +110,15 @@ def list_spans(
             at += step
         store(rows + end, zeros(rows, 16))
         sorting[2 * q + 1], end = end, end + 16
+    return sort_cells(factors, lanes, own, pair, lanes.spans, child, start)
+
+
+@inline
+def sort_cells(
+    factors: Factors, lanes: Lanes, own: Scratch, pair: Pair, spans: int, child: Pointer, start: int
+) -> int:
+    """Deal rows that have their two levels in the high bits to the lists of their cells."""
+    (i, j, i_slot, _), rows, sorting, step = pair, own.rows, sorting_spans(own), 16 * unknown_one()
     for row in range(1, factors.levels[i] + (i_slot == 0)):
         for cell in range(32 * row + 1, 32 * row + factors.levels[j]):
             for q in range(spans):
@@ -126,7 +126,7 @@ def list_spans(
                 while at < stop:  # the other cells' rows close up, so each pass is shorter
                     marked = load(rows + at, 16)
                     code = marked >> ROW_BITS
-                    end += append(rows + end, marked & (1 << ROW_BITS) - 1, equal(code, cell))
+                    end += append(rows + end, marked - (cell << ROW_BITS), equal(code, cell))
                     rest += append(rows + rest, marked, at_least(code, cell + 1))
                     at += step
                 store(rows + rest, zeros(rows, 16))

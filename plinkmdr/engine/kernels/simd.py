@@ -175,6 +175,19 @@ def weave(even: Any, odd: Any) -> Any:
     return kind, lambda b, x, y: b.shuffle_vector(x, y, lanes)
 
 
+def _pick(b: Any, lanes: Any, places: Any) -> Any:
+    picked = lanes.type(None)
+    for k in map(_I32, range(lanes.type.count)):
+        picked = b.insert_element(picked, b.extract_element(lanes, b.extract_element(places, k)), k)
+    return picked
+
+
+@_primitive
+def pick(vector: Any, places: Any) -> Any:
+    """The lanes at those places. For 16 bytes it is one instruction."""
+    return vector, _pick
+
+
 @_primitive
 def pair_products(left: Any, right: Any) -> Any:
     """Of lanes that each hold two int16: low times low, plus high times high. x86 takes one instruction."""
@@ -244,10 +257,8 @@ def append(typing_context: Any, pointer: Any, vector: Any, mask: Any) -> Any:
         for first in (0, 8):
             byte = b.and_(b.lshr(bits, bits.type(first)), bits.type(255))
             order = b.zext(b.load(b.gep(table, [byte.type(0), byte])), half)
-            own, kept = b.shuffle_vector(lanes, lanes, half(list(range(first, first + 8)))), half(None)
-            for k in map(_I32, range(8)):
-                kept = b.insert_element(kept, b.extract_element(own, b.extract_element(order, k)), k)
-            b.store(kept, b.bitcast(at, half.as_pointer()), align=4)
+            own = b.shuffle_vector(lanes, lanes, half(list(range(first, first + 8))))
+            b.store(_pick(b, own, order), b.bitcast(at, half.as_pointer()), align=4)
             at = b.gep(at, [b.ctpop(byte)])
         return b.ctpop(bits)
 

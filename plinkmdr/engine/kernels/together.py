@@ -5,8 +5,6 @@ A list's rows are spread evenly over its fold, so the same part of every list vi
 
 from typing import Any
 
-import numpy as np
-
 from plinkmdr.base.jit import inline, inner
 from plinkmdr.engine.kernels.adders import SHORT
 from plinkmdr.engine.kernels.counting import held_lanes, sum_list, sum_spans, total_up
@@ -20,7 +18,7 @@ from plinkmdr.engine.kernels.layout import (
     Scratch,
     Sums,
 )
-from plinkmdr.engine.kernels.lists import list_spans
+from plinkmdr.engine.kernels.narrowing import list_narrowed, narrow
 from plinkmdr.engine.kernels.simd import Pointer, touch
 
 
@@ -56,8 +54,10 @@ def count_together(
     for q in range(strata * lanes.spans):
         (s, f), start = divmod(q, lanes.spans), start if own.keeps_rows else 3 * own.slot_rows
         for p in range(n_pairs):
-            child = spans_of(lanes, own, p * strata + s) + 2 * f
-            start = list_spans(factors, lanes, own, waiting_pair(own, p), q, np.int64(1), child, start)
+            pair, child = waiting_pair(own, p), spans_of(lanes, own, p * strata + s) + 2 * f
+            if p == 0 or pair[2] != waiting_pair(own, p - 1)[2]:
+                narrow(own, pair[2], q)
+            start = list_narrowed(factors, lanes, own, pair, q, child, start)
         for tile in range(first - first % step, stop, step):
             count_span(factors, lanes, own, n_pairs, strata, q, tile)
 
