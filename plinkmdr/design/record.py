@@ -11,7 +11,7 @@ import numpy as np
 
 from plinkmdr.base.draws import Labellings
 from plinkmdr.base.jit import jit
-from plinkmdr.fitting.likelihoods.base import Likelihood
+from plinkmdr.fitting.likelihoods.base import Likelihood, Point
 from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.regression import one_thread, regressors
 from plinkmdr.outcomes.base import Outcome, Response
@@ -101,6 +101,13 @@ class Design:
         """float64[term, row]: an intercept and the standardised covariates."""
         with one_thread():
             return regressors(len(self.row_fold), self.terms, None)
+
+    @cached_property
+    def null_point(self) -> Point:
+        """The likelihood's fit on the covariates."""
+        assert self.likelihood is not None
+        with one_thread():
+            return self.likelihood.fit(self.regressors)
 
     def cells(self, model: Sequence[int], width: int = 0) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
         """A model's called rows, their cells, and the table's shape, in which no axis is under `width`."""

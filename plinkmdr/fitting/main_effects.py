@@ -26,6 +26,7 @@ class MainEffects:
         self.calls = calls
         radix = calls.max(axis=1).astype(np.int64) + 2  # a missing call is the digit 0
         self._bundle, place = _bundles(radix)
+        self._starts = np.unique(self._bundle, return_index=True)[1]
         self._codes = np.zeros((self._bundle[-1] + 1, calls.shape[1]), np.uint8)
         for own, bundle, value in zip(calls, self._bundle, place, strict=True):
             self._codes[bundle] += (own + 1).astype(np.uint8) * np.uint8(value)
@@ -58,9 +59,7 @@ class MainEffects:
 
     def _add_effects(self, effects: np.ndarray, predictor: np.ndarray) -> None:
         own = np.take_along_axis(np.pad(effects, ((0, 0), (1, 0))), self._digit, axis=1)
-        _add_by_code(
-            self._codes, np.add.reduceat(own, np.unique(self._bundle, return_index=True)[1]), predictor
-        )
+        _add_by_code(self._codes, np.add.reduceat(own, self._starts), predictor)
 
     def _newton(self, x: np.ndarray, residual: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, float]:
         """The step in the predictor, and its gain. Each factor's own information is the preconditioner."""

@@ -44,13 +44,14 @@ class _Regression:
 
     @cached_property
     def plain(self) -> Estimates:
-        guess = self.effects.null_predictor
+        guess = self.effects.design.null_point.predictor
         if self.group is None:
             return self.likelihood.estimates(
                 self.x, self.family if self.effects.related else None, guess[self.rows]
             )
         likelihood, kept = self.likelihood.merged(self.group)
-        return likelihood.estimates(self._terms(kept), guess=guess[self.rows[kept]])
+        x = self.x if likelihood is self.likelihood else self._terms(kept)
+        return likelihood.estimates(x, guess=guess[self.rows[kept]])
 
     @cached_property
     def penalised(self) -> Estimates:
@@ -126,10 +127,6 @@ class Effects:
         self.above = likelihood.at(np.zeros(len(likelihood))).residual > 0  # a case, or an early event
         self.members = {"N": np.ones(len(likelihood), bool)} | class_members(design)
         self.columns = list(dict.fromkeys([*COLUMNS.split()[1:], *self.members]))
-
-    @cached_property
-    def null_predictor(self) -> np.ndarray:
-        return self.likelihood.fit(self.covariates).predictor
 
     def cost(self, model: Model) -> int:
         """In products of two terms on a row, for one step of its largest fit."""

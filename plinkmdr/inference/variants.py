@@ -62,7 +62,7 @@ def _scores(design: Design, n_variants: int) -> list[float | None]:
     if (likelihood := design.likelihood) is None:
         return [None] * n_variants
     covariates, rows = design.regressors, np.arange(len(likelihood))
-    point, width, found = likelihood.fit(covariates), len(covariates), list[float | None]()
+    point, width, found = design.null_point, len(covariates), list[float | None]()
     related = likelihood.has_relatives(design.row_family)
     for first in range(0, n_variants, AT_ONCE):
         variants = range(first, min(first + AT_ONCE, n_variants))

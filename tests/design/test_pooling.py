@@ -37,9 +37,8 @@ def test_pools_keep_to_folds_and_their_weights_to_the_regression(trait):
     assert 1200 < len(pools.row_fold) < 1400
     assert np.array_equal(pools.row_fold[pools.labellings.pool], design.row_fold)
     weights, ancestry = pools.labellings.draw(1, 5), cohort(trait).covariates["ancestry"][pools.row_sample]
-    assert (
-        np.abs(weights @ np.c_[ancestry, 1 - ancestry]) < 0.02 * np.linalg.norm(weights, axis=1)[:, None]
-    ).all()
+    rounding = (0.005 if trait else 0.02) * np.linalg.norm(weights, axis=1)[:, None]
+    assert (np.abs(weights @ np.c_[ancestry, 1 - ancestry]) < rounding).all()
 
 
 @pytest.mark.parametrize("interaction", [False, True])

@@ -77,7 +77,7 @@ class Likelihood(ABC):
 
     def has_relatives(self, family: np.ndarray) -> bool:
         """Whether int[row] joins any rows that it takes for independent."""
-        return len(np.unique(family)) < len(np.unique(self.pieces))
+        return bool(np.count_nonzero(np.bincount(family)) < np.count_nonzero(np.bincount(self.pieces)))
 
     def fit(self, x: np.ndarray, start: Point | None = None) -> Point:
         """The terms have about unit variance. `start` is at a combination of them."""
