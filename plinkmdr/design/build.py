@@ -43,6 +43,7 @@ def build_design(cohort: Cohort, sampling: Sampling, settings: DesignSettings) -
         "row_unit": rows.unit,
         "row_stratum": rows.stratum,
         "row_cluster": rows.cluster,
+        "product_share": sampling.product_share or cohort.kind.product_share,
         "statistic": sampling.statistic(cohort.kind),
     }
     fields |= weigh(cohort, rows, folds, settings, stream(settings.seed, "replicates"))

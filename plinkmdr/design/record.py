@@ -14,6 +14,7 @@ from plinkmdr.base.jit import jit
 from plinkmdr.fitting.likelihoods.base import Likelihood, Point
 from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.regression import one_thread, regressors
+from plinkmdr.fitting.top_term import PRODUCT_SHARE
 from plinkmdr.outcomes.base import Outcome, Response
 from plinkmdr.outcomes.status import Status
 
@@ -47,6 +48,7 @@ class Design:
     copies: bool = False  # a row stands for |w| copies of itself, and with none is absent
     normalise: bool = False  # divide whole-data scores by sqrt(sum of w^2) to compare labellings
     statistic: str = "accuracy"  # what ranks the models, by its name in engine/statistics
+    product_share: float = PRODUCT_SHARE
     interaction: bool = False  # main effects are regressed out, so order 1 is not searched
     forced: tuple[int, ...] = ()  # as in Cohort
     factor_set: np.ndarray | None = None

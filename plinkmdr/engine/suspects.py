@@ -18,10 +18,11 @@ from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.regression import Fitted, one_thread, regressors
 
 SLACK = 0.7  # of a critical value's lead over its mean, from which a model is fitted exactly
-WIDE_SLACK = 0.5  # for rows in strata, which the screen takes for independent; and dosages, for calls
+WIDE_SLACK = 0.5  # for rows in strata or families, which the screen takes for independent; and dosages
 BEST_FEW = 5  # models of each order that pass by chance, at least
 STRONG, MOST_STRONG = 20, 20  # the chi-square from which a factor is in the null fit, and the most that are
 GRADES = 32  # of each fitted mean, or of a continuous residual
+PROBES = 16  # variants, that show how alike relatives are
 CHUNK_MODELS = 100_000
 
 
@@ -32,9 +33,8 @@ def corrections(n_models: dict[int, int]) -> dict[int, int]:
 
 
 def screen_slack(design: Design) -> float:
-    return (
-        SLACK if design.row_stratum is None and design.dosages is None and not design.measures else WIDE_SLACK
-    )
+    grouped = design.row_stratum is not None or (design.row_unit is not None and design.kind.continuous)
+    return WIDE_SLACK if grouped or design.dosages is not None or design.measures else SLACK
 
 
 def null_fit(design: Design) -> list[Fitted]:
@@ -65,9 +65,21 @@ def _with_strong_factors(design: Design, fits: list[Fitted]) -> list[Fitted]:
     return design.kind.fit(values, regressors(n, design.terms, design.calls[strong])) if len(strong) else fits
 
 
+def for_relatives(design: Design, fits: list[Fitted]) -> list[Fitted]:
+    if design.row_unit is None or design.row_stratum is not None:
+        return fits
+    rows, factors = (
+        np.arange(len(design.row_unit)),
+        range(0, len(design.calls), len(design.calls) // PROBES + 1),
+    )
+    probes = np.array([design.centred_amounts(factor, rows) for factor in factors])
+    return [design.kind.screen_relatives(fit, design.row_unit, probes) for fit in fits]
+
+
 def _tempered(fit: Fitted) -> Fitted:
     """With a third of each variance from the row's own residual, or one early event would pass for a term."""
-    return fit._replace(variance=(2 * fit.variance + (fit.response - fit.mean) ** 2) / 3)
+    own = (fit.response - fit.mean) ** 2
+    return fit._replace(variance=(2 * fit.variance + own * fit.variance.mean() / max(own.mean(), 1e-12)) / 3)
 
 
 def _graded(values: np.ndarray, grades: int) -> np.ndarray:
@@ -101,7 +113,9 @@ class TermScreen:
         design, factors = space.design, space.factors
         with one_thread():
             fits = null_fit(design)
-            fits = _with_strong_factors(design, fits) if design.row_stratum is None else fits
+            fits = for_relatives(
+                design, _with_strong_factors(design, fits) if design.row_stratum is None else fits
+            )
         fits = list(map(_tempered, fits)) if design.kind.continuous else fits
         row_class = weight_classes(design, fits)
         size = np.bincount(row_class)

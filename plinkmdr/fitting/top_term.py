@@ -14,7 +14,8 @@ import numpy as np
 
 from plinkmdr.fitting.regression import COLLINEAR, UNEXPLAINED, span
 
-PRODUCT_SHARE = 0.25  # of P_INT's level; the whole term has the rest
+# Of P_INT's level; the whole term has the rest. The higher loses at most 5 points to a test of the product.
+PRODUCT_SHARE, HIGH_PRODUCT_SHARE = 0.25, 0.75
 TINY = 1e-300
 
 
@@ -27,6 +28,7 @@ class InteractionTest:
     chi_squares: tuple[float, ...] = ()  # the parts that p_raw comes from
     p_product: float = np.nan  # of the product of allele counts alone
     product_effect: tuple[float, float] = (np.nan, np.nan)  # its coefficient and standard error, if asked for
+    product_share: float = PRODUCT_SHARE
 
     def beside(self, product: "InteractionTest") -> "InteractionTest":
         return replace(self, p_product=product.p_raw, product_effect=product.product_effect)
@@ -36,7 +38,8 @@ class InteractionTest:
         """Of both tests together: their weighted harmonic mean, raised to cover its excess size."""
         if np.isnan(self.p_product):
             return self.p_raw
-        mean = 1 / ((1 - PRODUCT_SHARE) / max(self.p_raw, TINY) + PRODUCT_SHARE / max(self.p_product, TINY))
+        share = self.product_share
+        mean = 1 / ((1 - share) / max(self.p_raw, TINY) + share / max(self.p_product, TINY))
         return min(mean * (1.01 + 0.35 * math.sqrt(mean)), 1.0)
 
 

@@ -14,7 +14,6 @@ from plinkmdr.fitting.by_cell import rows_by_cell
 from plinkmdr.fitting.conditional import conditional_test
 from plinkmdr.fitting.covariates import Cells, Covariates
 from plinkmdr.fitting.groups import group_means
-from plinkmdr.fitting.likelihood_term import TopTerm
 from plinkmdr.fitting.regression import one_thread, pseudo_inverse
 from plinkmdr.fitting.top_term import InteractionTest, ModelTable, top_contrasts
 from plinkmdr.outcomes.base import Response
@@ -54,7 +53,7 @@ class Interactions:
         """`done` is called after each, from any thread."""
 
         def test(model: Model) -> InteractionTest:
-            found = self._test(model)
+            found = replace(self._test(model), product_share=self.design.product_share)
             done()
             return found
 
@@ -120,12 +119,9 @@ class Interactions:
         self, table: ModelTable, values: Response, rows: np.ndarray, terms: np.ndarray
     ) -> InteractionTest:
         kind, family = self.design.kind, self.design.row_unit
-        test = kind.test_top_term(table, values, terms)
-        if family is None or np.isnan(test.p_raw):
-            return test
-        likelihood = kind.likelihood_of(values)
-        assert likelihood is not None
-        return TopTerm(table, likelihood, terms).among_relatives(test, family[rows])
+        if family is None:
+            return kind.test_top_term(table, values, terms)
+        return kind.test_relatives(table, values, terms, family[rows])
 
     def _amounts(self, factor: int, rows: np.ndarray) -> np.ndarray:
         """float64[column, row]: allele counts or dosages or, for unordered levels, indicators; centred."""

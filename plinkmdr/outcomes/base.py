@@ -9,11 +9,12 @@ import numpy as np
 
 from plinkmdr.base.records import Row, Table
 from plinkmdr.fitting.groups import mixed
+from plinkmdr.fitting.likelihood_term import TopTerm
 from plinkmdr.fitting.likelihoods.base import Likelihood
 from plinkmdr.fitting.regression import Fitted
 from plinkmdr.fitting.replicates import Residuals
 from plinkmdr.fitting.residuals import NullModel, as_weights
-from plinkmdr.fitting.top_term import InteractionTest, ModelTable
+from plinkmdr.fitting.top_term import PRODUCT_SHARE, InteractionTest, ModelTable
 from plinkmdr.fitting.uneven import Gaps
 from plinkmdr.fitting.weights import Fields
 from plinkmdr.readers.cells import MissingCode
@@ -57,6 +58,8 @@ class Outcome(ABC):
 
     name: ClassVar[str]  # in the JSON
     choice: ClassVar[str | None] = None  # in the table of what combines, unless it goes with everything
+    among_relatives: ClassVar[str] = ""  # how `test_relatives` fits, if it has a way of its own
+    product_share: ClassVar[float] = PRODUCT_SHARE
     regressed: ClassVar[bool] = False  # its weights are residuals even without covariates
     continuous: ClassVar[bool] = False  # its values are not class numbers
     statistic: ClassVar[str] = "accuracy"
@@ -157,6 +160,20 @@ class Outcome(ABC):
 
     @abstractmethod
     def test_top_term(self, table: ModelTable, values: Response, terms: np.ndarray) -> InteractionTest: ...
+
+    def test_relatives(
+        self, table: ModelTable, values: Response, terms: np.ndarray, family: np.ndarray
+    ) -> InteractionTest:
+        """The same, where rows that agree in int[row] are related."""
+        test, likelihood = self.test_top_term(table, values, terms), self.likelihood_of(values)
+        assert likelihood is not None
+        return (
+            test if np.isnan(test.p_raw) else TopTerm(table, likelihood, terms).among_relatives(test, family)
+        )
+
+    def screen_relatives(self, fit: Fitted, family: np.ndarray, probes: np.ndarray) -> Fitted:
+        """What the screen needs, if that test can be stronger than the one without relatives."""
+        return fit
 
     def likelihood_of(self, response: Response) -> Likelihood | None:
         """On one of its scales."""

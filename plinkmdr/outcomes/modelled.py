@@ -11,13 +11,14 @@ from plinkmdr.fitting.projected import Redrawn
 from plinkmdr.fitting.regression import Fitted
 from plinkmdr.fitting.replicates import Residuals
 from plinkmdr.fitting.residuals import NullModel
-from plinkmdr.fitting.top_term import InteractionTest, ModelTable
+from plinkmdr.fitting.top_term import HIGH_PRODUCT_SHARE, InteractionTest, ModelTable
 from plinkmdr.fitting.uneven import Gaps, even_out, following_classes
 from plinkmdr.outcomes.base import Outcome
 
 
 class Modelled(Outcome):
     regressed = continuous = True
+    product_share = HIGH_PRODUCT_SHARE
 
     @abstractmethod
     def likelihood(self, values: np.ndarray, cluster: np.ndarray | None) -> Likelihood: ...

@@ -15,6 +15,7 @@ from plinkmdr.fitting.regression import (
     pseudo_inverse,
     rank_normal,
 )
+from plinkmdr.fitting.related_trait import related_fit, related_trait_test
 from plinkmdr.fitting.replicates import Residuals
 from plinkmdr.fitting.residuals import NullModel, linear_residuals
 from plinkmdr.fitting.top_term import InteractionTest, ModelTable
@@ -40,6 +41,7 @@ class Trait(Outcome):
         "To hide single people's values, a small cell's mean is rounded coarsely, or withheld."
     )
     scale = "on the trait as given and on its ranks"
+    among_relatives = "generalised least squares, with an exchangeable correlation among relatives"
     entropy_note = "The trait is split at its median."
 
     @classmethod
@@ -96,6 +98,14 @@ class Trait(Outcome):
 
     def test_top_term(self, table: ModelTable, values: np.ndarray, terms: np.ndarray) -> InteractionTest:
         return trait_test(table, values, terms)
+
+    def test_relatives(
+        self, table: ModelTable, values: np.ndarray, terms: np.ndarray, family: np.ndarray
+    ) -> InteractionTest:
+        return related_trait_test(table, values, terms, family)
+
+    def screen_relatives(self, fit: Fitted, family: np.ndarray, probes: np.ndarray) -> Fitted:
+        return related_fit(fit, family, probes)
 
     def cell_columns(self, values: np.ndarray, total: Total, cell_class: list[int]) -> Table:
         sizes = total(np.ones(len(values), bool))

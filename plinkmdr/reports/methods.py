@@ -130,7 +130,8 @@ def methods(results: Results) -> str:
         and f"The outcome was adjusted by regression for {listed(covariate_names(study))}.",
         study["interaction"] and "The main effect of every factor was regressed out before the search.",
         dosage_sentence(study, options),
-        options.get("kinship") and "Relatives shared a fold, and variances were summed by family.",
+        options.get("kinship") and "Relatives shared a fold.",
+        relatives_sentence(results),
         MISSING_CALLS[options["missing_geno"]],
         *_selection_and_tests(results),
         *(_two_tests(results) if "hits" in results else []),
@@ -158,6 +159,15 @@ def _two_tests(results: Results) -> list[str]:
             "not taken as evidence of interaction."
         )
     return sentences
+
+
+def relatives_sentence(results: Results) -> str | None:
+    if not results["options"].get("kinship"):
+        return None
+    fitted = kind_of(results).among_relatives
+    return (
+        f"Variances were summed by family{f', and interactions were tested by {fitted}' if fitted else ''}."
+    )
 
 
 def dosage_sentence(study: dict, options: dict) -> str | None:

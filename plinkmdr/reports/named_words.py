@@ -15,6 +15,7 @@ from plinkmdr.reports.methods import (
     exclusions_sentence,
     filter_sentence,
     kind_of,
+    relatives_sentence,
     sample,
 )
 from plinkmdr.reports.schema import Results
@@ -78,6 +79,7 @@ def _methods(results: Results, opening: str, test: str = "") -> str:
         filter_sentence(options),
         exclusions_sentence(results),
         dosage_sentence(study, options),
+        relatives_sentence(results),
         test,
         effects_sentence(results),
         P_INT_SENTENCE.format(kind_of(results).scale) * any(row["ORDER"] > 1 for row in _rows(results)),

@@ -11,6 +11,7 @@ from plinkmdr.reports.methods import (
     exclusions_sentence,
     filter_sentence,
     kind_of,
+    relatives_sentence,
     sample,
 )
 from plinkmdr.reports.scan_json import NAMED
@@ -77,6 +78,7 @@ def scan_methods(results: Results) -> str:
         filter_sentence(options),
         exclusions_sentence(results),
         dosage_sentence(study, options),
+        relatives_sentence(results),
         "Every pair was screened on its table of genotypes, and the strongest were tested by regression, on "
         "the people called at both, for the whole interaction term and for the product of allele counts, "
         "given both main effects.",

@@ -1,10 +1,17 @@
 """--kinship, and the other designs whose replicates are built on a regression."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
+import statsmodels.api as sm
+from scipy.stats import chi2
 
 from plinkmdr.base.errors import InputError
 from plinkmdr.design.pooling import pooled
+from plinkmdr.engine.suspects import for_relatives, null_fit
+from plinkmdr.fitting.related_trait import Families
 from plinkmdr.inference.interaction import Interactions
 from plinkmdr.jobs.options import Options
 from tests.planned import build_design
@@ -84,6 +91,53 @@ def test_identical_twins_count_once():
     assert np.log([both.p_raw, both.p_product]) == pytest.approx(
         np.log([once.p_raw, once.p_product]), rel=0.15
     )
+
+
+def planted_in_sibships(seed, families=300):
+    cohort = outcomes.relatives(np.random.default_rng(seed), "trait", sizes=(1, 2, 4, 9) * (families // 4))
+    centred = cohort.calls[4:] - cohort.calls[4:].mean(axis=1, keepdims=True)
+    trait = cohort.outcome + 0.2 * centred.prod(axis=0)
+    return build_design(replace(cohort, outcome=trait), Options(kinship=True, order=2, mperm=0))
+
+
+def test_a_trait_among_relatives_is_tested_as_by_generalised_estimating_equations():
+    design = planted_in_sibships(1)
+    (a, b), trait, family = design.calls[4:], design.row_outcome, design.row_unit
+    x = np.column_stack([a >= 0, a == 1, a == 2, b == 1, b == 2, a * b]).astype(float)
+    structure = sm.cov_struct.Exchangeable()
+    fit = sm.GEE(trait, x, family, cov_struct=structure).fit()
+    test = Interactions(design, estimate=True).test([(4, 5)])[0]
+    correlation = Families.of(family, sm.OLS(trait, x[:, :-1]).fit().resid).correlation
+    assert correlation == pytest.approx(structure.dep_params, abs=0.03)  # GEE's is given the product too
+    shared = correlation * (family == family[:, None]) + (1 - correlation) * np.eye(len(family))
+    exact = sm.GLS(trait, x, shared).fit()
+    assert test.product_effect == pytest.approx((exact.params[-1], exact.bse[-1]), rel=1e-6)
+    assert chi2.isf(test.p_product, 1) == pytest.approx(fit.tvalues[-1] ** 2, rel=0.25)
+
+
+def test_the_screen_gains_from_relatives_as_the_test_does():
+    design = planted_in_sibships(2, families=4000)
+    (fit,), column = for_relatives(design, null_fit(design)), design.centred_amounts(0, np.arange(16_000))
+    sums = np.bincount(design.row_unit, column * (fit.response - fit.mean))
+    assert sums @ sums == pytest.approx(column**2 @ fit.variance, rel=0.15)
+    term = np.prod([design.centred_amounts(variant, np.arange(16_000)) for variant in (4, 5)], axis=0)
+    screened = (term @ (fit.response - fit.mean)) ** 2 / (term**2 @ fit.variance)
+    exact = chi2.isf(Interactions(design).test([(4, 5)])[0].p_product, 1)
+    assert exact < screened < 1.6 * exact
+
+
+@pytest.mark.parametrize(
+    ("name", "share"),
+    [
+        ("adjusted-classes", 0.25),
+        *product(["survival", "even-grades", "sibships-of-20", "matched-covariates"], [0.75]),
+    ],
+)
+def test_the_weight_of_the_product_follows_the_design(name, share):
+    draw, options, _ = outcomes.SCENARIOS[name]
+    test = Interactions(build_design(draw(np.random.default_rng(1)), Options(**options))).test([(4, 5)])[0]
+    mean = 1 / ((1 - share) / test.p_raw + share / test.p_product)
+    assert test.p == pytest.approx(min(mean * (1.01 + 0.35 * mean**0.5), 1)) and test.p < 1
 
 
 def test_adjusted_classes_keep_their_sizes_and_their_tie_to_the_covariates():

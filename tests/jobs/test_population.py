@@ -93,3 +93,14 @@ def test_python_takes_times_exposures_and_several_outcomes():
     summary, each = api.search_outcomes(study.genotypes, pheno=columns, **given)
     assert summary.tables["phenos"]["EVIDENCE"] == ["interaction"] * 2
     assert each["TRAIT"].tables == api.search(study.genotypes, pheno["TRAIT"], **given).tables
+
+
+def test_a_scan_among_relatives_agrees_with_the_search_and_names_its_method(study, tmp_path):
+    flags = f"--pheno-name TRAIT --kinship {study}.kin0"
+    hit = search(study, tmp_path / "a", flags + " --no-html")["hits"][0]
+    inputs = f"--bfile {study} --pheno {study}.pheno --covar {study}.covar --covar-name AGE"
+    assert plinkmdr(inputs, flags, "--scan --out", tmp_path / "b") == 0
+    assert float(read_table(tmp_path / "b.mdr.pairs")[0]["P_INT"]) == pytest.approx(
+        hit["P_INT"], rel=0.01, abs=0
+    )
+    assert "generalised least squares" in (tmp_path / "b.mdr.html").read_text()

@@ -3,8 +3,8 @@
     python -m tests.studies.outcomes [--data-sets 1000] [SCENARIO ...]
 
 A null data set has 6 variants, and is searched at orders 1 to 3 with 199 replicates; a pooled one, at orders
-1 and 2 with 99. Where a scenario's main effects stay in, only P_INT is judged. The exit status is 1 if a
-share is above 6.5%.
+1 and 2 with 99. Where a scenario's main effects or spreads stay in, only P_INT is judged. The exit
+status is 1 if a share is above 6.5%.
 """
 
 import sys
@@ -91,6 +91,18 @@ def relatives(rng, outcome, sizes=(5,) * 120, main=0.0):
     return Cohort.from_arrays(calls, values, family=family, **kind)
 
 
+def unlike_relatives(rng, sizes=(2, 2, 3, 6, 12) * 40):
+    """No one correlation fits: twins have one genotype and nearly one trait, and big families share none.
+
+    Two variants change the trait's spread.
+    """
+    calls, family, _ = sibships(rng, sizes)
+    twin = np.where(np.array(sizes)[family] <= 3, np.searchsorted(family, family), np.arange(len(family)))
+    calls, noise = calls[:, twin], rng.normal(size=(2, len(family)))
+    trait = (noise[0, twin] + 0.3 * noise[1]) * (1 + 0.4 * calls[3] * calls[4])
+    return Cohort.from_arrays(calls, trait, family=family, kind=Trait())
+
+
 def matched(rng, shapes=((1, 1),), n_sets=300, main=0.0):
     """Sets share a frequency of their own. Ancestry and age are not matched."""
     pool = 8 * max(map(sum, shapes))
@@ -151,6 +163,8 @@ SCENARIOS = {  # how to draw it, its options, and whether it has main effects th
     "pooled-sibships": (partial(relatives, outcome="common", sizes=(1, 1, 2, 6) * 2000), KIN | POOLED, False),
     "pooled-matched": (partial(matched, shapes=MIXED, n_sets=6000), POOLED, False),
     "pooled-survival": (partial(survival, n=20_000, by_genotype=0.8), POOLED, False),
+    "twins-and-spread": (unlike_relatives, KIN | {"mperm": 0}, True),
+    "skewed-sibships-of-20": (partial(relatives, outcome="skewed", sizes=(20,) * 50), KIN, False),
     "measured-exposure": (measured_exposure, {"mperm": 0}, True),
     "measured-exposure-trait": (partial(measured_exposure, trait=True), {"mperm": 0}, True),
 }

@@ -23,10 +23,21 @@ from plinkmdr.outcomes.survival import Survival
 from tests.planned import build_design, scan
 from tests.studies.false_claims import study
 from tests.studies.interaction import genotypes, status
-from tests.studies.outcomes import follow_up, graded
+from tests.studies.outcomes import follow_up, graded, sibships
 from tests.studies.running import arguments_of
 
 VARIANTS, HIGHEST = 12, 0.01
+
+
+def planted(rng, calls, order, information):
+    effect = 0
+    for model in calls.reshape(-1, order, calls.shape[1]):
+        levels = [
+            [np.arange(3), np.arange(3) > 0, rng.normal(size=3)][rng.integers(3)][factor] for factor in model
+        ]
+        term = np.prod([level - level.mean() for level in levels], axis=0)
+        effect = effect + term / term.std() * np.sqrt(rng.uniform(15, 45) / information)
+    return effect
 
 
 def draw(
@@ -35,14 +46,8 @@ def draw(
     known = rng.normal(size=rows)
     calls = genotypes(rng, VARIANTS, rows, maf)
     calls[0] = np.where(covariate * known > 1, 1, calls[0])
-    effect = main * calls[::2].sum(0) + covariate * known
-    for model in calls.reshape(-1, order, rows):
-        levels = [
-            [np.arange(3), np.arange(3) > 0, rng.normal(size=3)][rng.integers(3)][factor] for factor in model
-        ]
-        term = np.prod([level - level.mean() for level in levels], axis=0)
-        information = rows * (0.6 if "trait" in kind else case_share * (1 - case_share))
-        effect = effect + term / term.std() * np.sqrt(rng.uniform(15, 45) / information)
+    information = rows * (0.6 if "trait" in kind else case_share * (1 - case_share))
+    effect = main * calls[::2].sum(0) + covariate * known + planted(rng, calls, order, information)
     calls[rng.random(calls.shape) < missing] = MISSING
     fields = {"covariates": {"known": known}} if covariate else {}
     if "trait" in kind:
@@ -65,6 +70,14 @@ def draw(
     return replace(cohort, matched_set=np.arange(rows) // 6) if kind == "matched" else cohort
 
 
+def relatives(rng, order, sizes, twins=0.0):
+    """A trait of which a family shares half. In a share of the families, all have the same genotypes."""
+    calls, family, trait = sibships(rng, sizes, rng.uniform(0.15, 0.5, (VARIANTS, 1)))
+    calls = np.where(family < twins * len(sizes), calls[:, np.searchsorted(family, family)], calls)
+    trait = trait + 0.3 * calls[::2].sum(0) + planted(rng, calls, order, len(family))
+    return replace(study(calls, trait), family=family)
+
+
 SCENARIOS = {
     "plain": draw,
     "missing": partial(draw, missing=0.05),
@@ -79,6 +92,9 @@ SCENARIOS = {
     "matched": partial(draw, kind="matched", main=0.5),
     "survival": partial(draw, kind="survival", main=0.3, maf=(0.05, 0.5)),
     "grades": partial(draw, kind="grades", main=0.3, maf=(0.05, 0.5)),
+    "sibships": partial(relatives, sizes=(1, 2, 4, 8) * 200),
+    "twins": partial(relatives, sizes=(2,) * 1500, twins=0.5),
+    "identical-twins": partial(relatives, sizes=(2,) * 1500, twins=1),
 }
 
 
@@ -93,6 +109,7 @@ def lost(name, order, data_sets):
             cv=0,
             top=0,
             threads=1,
+            kinship=cohort.family is not None,
             matched=None if cohort.matched_set is None else "sets",
         )
         design = build_design(cohort, options)

@@ -21,6 +21,7 @@ class Sampling(ABC):
     self_adjusting: ClassVar[bool] = False  # it compares like with like, so needs no covariates or clusters
     regressed: ClassVar[bool] = False  # its weights are residuals even without covariates
     regressed_replicate: ClassVar[str] = ""  # completes "made by ...", if not the outcome's words
+    product_share: ClassVar[float | None] = None  # in P_INT, if not the outcome's
     real_people: ClassVar[bool] = True  # each row has its person's own genotypes, and so their dosages
 
     @classmethod

@@ -19,6 +19,7 @@ from plinkmdr.fitting.groups import mixed, number_groups
 from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.projected import WithinSets
 from plinkmdr.fitting.residuals import NullModel, as_weights
+from plinkmdr.fitting.top_term import HIGH_PRODUCT_SHARE
 from plinkmdr.fitting.weights import Fields, centred
 from plinkmdr.outcomes.base import Outcome
 
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 class Matched(Sampling):
     unit, units, self_adjusting = "matched set", "matched sets", True
     unused = "are in a set without both a case and a control"
+    product_share = HIGH_PRODUCT_SHARE
     regressed_replicate = "drawing each set's cases from the fitted conditional logistic model"
 
     @classmethod

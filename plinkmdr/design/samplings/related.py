@@ -13,6 +13,7 @@ from plinkmdr.design.rows import Rows
 from plinkmdr.design.samplings.unrelated import Unrelated
 from plinkmdr.fitting.by_family import by_family
 from plinkmdr.fitting.residuals import NullModel, as_weights
+from plinkmdr.fitting.top_term import HIGH_PRODUCT_SHARE
 from plinkmdr.fitting.weights import Fields
 from plinkmdr.outcomes.base import Outcome
 
@@ -23,6 +24,7 @@ FEWEST_FAMILIES = 50  # of equal size, or as much information in unequal ones
 
 class Related(Unrelated):
     unit, units, regressed = "family", "families", True
+    product_share = HIGH_PRODUCT_SHARE
     regressed_replicate = "redrawing the residuals in a way that keeps those of relatives correlated"
 
     @classmethod

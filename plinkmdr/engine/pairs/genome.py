@@ -23,10 +23,16 @@ from plinkmdr.engine.pairs.tiles import SavedTiles, Tiles, group_variants, visit
 from plinkmdr.engine.record import Scan
 from plinkmdr.engine.settings import SearchSettings
 from plinkmdr.engine.space import Share
-from plinkmdr.engine.suspects import chi_square_quantile, class_values, null_fit, screen_slack, weight_classes
+from plinkmdr.engine.suspects import (
+    chi_square_quantile,
+    class_values,
+    for_relatives,
+    null_fit,
+    screen_slack,
+    weight_classes,
+)
 from plinkmdr.engine.workers import Workers
 from plinkmdr.fitting.regression import one_thread
-from plinkmdr.fitting.top_term import PRODUCT_SHARE
 
 CHANCE_PAIRS = 1000  # that the default of --epi1 lets through
 FIRST_LOOK = 0.8  # of the screen's slack, as a score can fall that far below the refitted statistic
@@ -84,7 +90,7 @@ class Genome:
         self.partners = count_pairs(cohort, anchors)
         self.n_pairs, self.level = int(self.partners.sum()) // 2, level
         with one_thread():
-            fits = null_fit(design)
+            fits = for_relatives(design, null_fit(design))
         grades = int(np.clip(n**0.5 / 6, 12, 24)) // (1 if design.kind.continuous else 2)
         row_class = weight_classes(design, fits, grades)
         rows, values = np.argsort(row_class, kind="stable"), class_values(fits, row_class)[0]
@@ -136,8 +142,8 @@ class Genome:
 
         level, slack = max(level, ALPHA / self.n_pairs), screen_slack(design)
         df = np.maximum(np.arange(2 * self.levels.max() - 1), 1)
-        cuts = chi_square_quantile(min(level * (1 - PRODUCT_SHARE), 0.5), df)
-        cuts[0] = chi_square_quantile(min(level * PRODUCT_SHARE, 0.5), df[:1])[0]
+        cuts = chi_square_quantile(min(level * (1 - design.product_share), 0.5), df)
+        cuts[0] = chi_square_quantile(min(level * design.product_share, 0.5), df[:1])[0]
         known = float(
             chi_square_quantile(
                 min(PARTNERS / np.median(self.partners[self.partners > 0]), 0.999), np.array(4)
