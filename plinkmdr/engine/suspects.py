@@ -18,7 +18,7 @@ from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.regression import Fitted, one_thread, regressors
 
 SLACK = 0.7  # of a critical value's lead over its mean, from which a model is fitted exactly
-WIDE_SLACK = 0.5  # for rows in strata or families, which the screen takes for independent; and dosages
+WIDE_SLACK = 0.5  # for rows in strata, which the screen takes for independent; and dosages, for calls
 BEST_FEW = 5  # models of each order that pass by chance, at least
 STRONG, MOST_STRONG = 20, 20  # the chi-square from which a factor is in the null fit, and the most that are
 GRADES = 32  # of each fitted mean, or of a continuous residual
@@ -33,8 +33,9 @@ def corrections(n_models: dict[int, int]) -> dict[int, int]:
 
 
 def screen_slack(design: Design) -> float:
-    grouped = design.row_stratum is not None or (design.row_unit is not None and design.kind.continuous)
-    return WIDE_SLACK if grouped or design.dosages is not None or design.measures else SLACK
+    return (
+        SLACK if design.row_stratum is None and design.dosages is None and not design.measures else WIDE_SLACK
+    )
 
 
 def null_fit(design: Design) -> list[Fitted]:

@@ -39,6 +39,8 @@ def conditional_test(
     top = TopTerm(own, Conditional(is_case[rows], stratum[rows]), terms[:, rows])
     assert isinstance(top.null, Within)
     unit_score = group_sums(unit[rows], top.null.from_controls(top.whole) * top.null.residual).T
+    # Fitting covariates shrinks the residuals, and pairs have no second statistic to make up for that.
+    inflation = 1 + bool(len(terms)) * (len(top.lower) + model.absorbed) / (2 * top.null.variance.sum() + 1)
 
     def test(scores: np.ndarray) -> InteractionTest:
         score = scores.sum(axis=0)
@@ -46,7 +48,8 @@ def conditional_test(
         robust = float(
             np.sum((score @ axes[:, spread > UNINFORMATIVE]) ** 2 / spread[spread > UNINFORMATIVE])
         )
-        return chi_square((robust,) if size.max() == 2 else (robust, float(score @ score)), len(score))
+        statistics = (robust / inflation,) if size.max() == 2 else (robust, float(score @ score))
+        return chi_square(statistics, len(score))
 
     # The product, in units of the whitened scores. Its effect is one Newton step from none.
     along = top.along

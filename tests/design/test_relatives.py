@@ -1,7 +1,7 @@
 """--kinship, and the other designs whose replicates are built on a regression."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -138,6 +138,22 @@ def test_the_weight_of_the_product_follows_the_design(name, share):
     test = Interactions(build_design(draw(np.random.default_rng(1)), Options(**options))).test([(4, 5)])[0]
     mean = 1 / ((1 - share) / test.p_raw + share / test.p_product)
     assert test.p == pytest.approx(min(mean * (1.01 + 0.35 * mean**0.5), 1)) and test.p < 1
+
+
+def test_many_covariates_do_not_inflate_the_product_test_of_pairs():
+    def chi_squares(seed):
+        rng = np.random.default_rng(seed)
+        cohort = outcomes.Cohort.from_arrays(
+            rng.binomial(2, 0.4, (6, 200)),
+            np.arange(200) < 100,
+            matched_set=np.arange(200) % 100,
+            covariates={name: rng.normal(size=200) for name in "abcde"},
+        )
+        tests = Interactions(build_design(cohort, Options(mperm=0))).test(list(combinations(range(6), 2)))
+        return chi2.isf([test.p_product for test in tests], 1)
+
+    found = np.mean([chi_squares(seed) for seed in range(40)])
+    assert 0.8 < found < 1.1
 
 
 def test_adjusted_classes_keep_their_sizes_and_their_tie_to_the_covariates():

@@ -11,7 +11,7 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 from threadpoolctl import threadpool_limits
 
 from plinkmdr.design.record import Design
-from plinkmdr.fitting.top_term import InteractionTest
+from plinkmdr.fitting.top_term import HIGH_PRODUCT_SHARE, PRODUCT_SHARE, InteractionTest
 from plinkmdr.inference import interaction
 from plinkmdr.outcomes.status import Status
 from plinkmdr.outcomes.trait import Trait
@@ -271,7 +271,8 @@ def test_a_term_for_each_pair_does_not_double_the_statistic():
 
 @pytest.mark.parametrize("df", [2, 4, 8, 128])
 @pytest.mark.parametrize("level", [0.05, 1e-3, 1e-7])
-def test_both_tests_together_use_all_of_their_level_and_no_more(df, level):
+@pytest.mark.parametrize("share", [PRODUCT_SHARE, HIGH_PRODUCT_SHARE])
+def test_both_tests_together_use_all_of_their_level_and_no_more(df, level, share):
     """The product's chi-square is z^2, and the whole term's adds df - 1 independent ones to it."""
     step = 0.01
     z = np.arange(step / 2, 8, step)
@@ -279,7 +280,12 @@ def test_both_tests_together_use_all_of_their_level_and_no_more(df, level):
     for _ in range(22):
         middle = (low + high) / 2
         both = zip(stats.chi2.sf(z**2 + middle, df), stats.chi2.sf(z**2, 1), strict=True)
-        rejected = np.array([InteractionTest(whole, df, (), product).p <= level for whole, product in both])
+        rejected = np.array(
+            [
+                InteractionTest(whole, df, (), product, product_share=share).p <= level
+                for whole, product in both
+            ]
+        )
         low, high = np.where(rejected, low, middle), np.where(rejected, middle, high)
     size = 2 * step * stats.norm.pdf(z) @ stats.chi2.sf(low, df - 1)
     assert 0.94 * level < size < 1.003 * level
