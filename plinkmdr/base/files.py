@@ -1,6 +1,5 @@
 """Output files that appear whole or not at all, and never in an input's place."""
 
-import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -52,9 +51,11 @@ def remove(paths: Iterable[str | Path]) -> None:
 
 def remove_partials(paths: Iterable[str]) -> None:
     """Remove what a killed run left of these files."""
-    for path in map(Path, paths):
-        with writing(path):
-            remove(path.parent.glob(f".{glob.escape(path.name)}.*.partial"))
+    wanted = set(map(Path, paths))
+    for folder in {path.parent for path in wanted}:  # each is listed once, as it may hold thousands
+        with writing(folder):
+            left = folder.glob(".*.*.partial")
+            remove(path for path in left if folder / path.name[1:].rsplit(".", 2)[0] in wanted)
 
 
 def same_file(one: str | Path, other: str | Path) -> bool:

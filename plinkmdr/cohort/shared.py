@@ -24,6 +24,11 @@ class Shared(ExitStack):
         self.stores: dict[Hashable, tuple[Store, Steps]] = {}
         self._opening: Steps = []
 
+    @property
+    def most_people(self) -> int:
+        """That any outcome can have."""
+        return max(len(store.samples) for store, _ in self.stores.values())
+
     def outcome(self, name: str) -> Column:
         """They must be asked for in the table's order."""
         self._replay(self._opening)

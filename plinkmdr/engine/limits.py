@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from plinkmdr.base.errors import UsageError
-from plinkmdr.base.machine import held_bytes
+from plinkmdr.base.machine import BASE_BYTES, held_bytes
 from plinkmdr.design.record import Design
 from plinkmdr.engine import costs
 from plinkmdr.engine.kernels.layout import BLOCK, LANES
@@ -47,6 +47,11 @@ def _bytes_needed(space: Space, settings: SearchSettings, batch: int) -> int:
     )
     searching = labels + settings.n_threads * (margins + log + drawing + THREAD_ROW_BYTES * scoring.n_rows)
     return _held_bytes(space, settings) + max(searching, fit_bytes(design, order))
+
+
+def study_bytes(space: Space, settings: SearchSettings) -> int:
+    """The least that a search can do with, beyond what any process needs."""
+    return _bytes_needed(space, settings, LANES) - BASE_BYTES
 
 
 def fit_bytes(design: Design, order: int) -> int:

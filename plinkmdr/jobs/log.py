@@ -7,11 +7,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 
 from plinkmdr import __version__
 from plinkmdr.base.errors import PlinkMdrError, WriteError
 from plinkmdr.base.files import remove, writing
 from plinkmdr.jobs.progress import PROGRESS
+
+WARNING = "Warning: "
 
 Write = Callable[[str, int], None]
 
@@ -45,21 +48,30 @@ class _Listeners(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         writers = self.writers.copy()
-        if (record.thread, _drop) in writers and record.levelno != PROGRESS:
-            return
-        # A program's own handlers get the lines that it asked for, and no more.
-        if self.before[1] and record.levelno >= self.wanted and logging.root.handlers:
-            logging.root.callHandlers(record)
+        own = [write for thread, write in writers if thread == record.thread]
+        holds = [
+            at for at, write in enumerate(own) if isinstance(write, _Hold) and record.levelno != PROGRESS
+        ]
+        if holds:
+            own = own[holds[-1] :]
+        elif self.before[1] and record.levelno >= self.wanted and logging.root.handlers:
+            logging.root.callHandlers(record)  # a program's own get the lines that it asked for, and no more
         if record.levelno < logging.INFO:
             return
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        own = [writer for writer in writers if writer[0] == record.thread]
-        for _, write in own or writers:  # a worker thread has none of its own
+        prefix = WARNING if record.levelno >= logging.WARNING else ""
+        for write in own or [write for _, write in writers]:  # a worker thread has none of its own
             write(prefix + record.getMessage(), record.levelno)
 
 
-def _drop(text: str, level: int) -> None:
-    """The writer that marks a quiet thread."""
+class _Hold:
+    """A writer that keeps its thread's lines, but for those of progress, from all who listened before it."""
+
+    def __init__(self) -> None:
+        self.lines: list[tuple[int, str]] = []
+
+    def __call__(self, text: str, level: int) -> None:
+        if level != PROGRESS:
+            self.lines.append((level, text.removeprefix(WARNING)))
 
 
 _LISTENERS = _Listeners()
@@ -86,7 +98,31 @@ def recording() -> Iterator[list[str]]:
 
 def quiet() -> AbstractContextManager[None]:
     """Keep this thread's lines, such as those of thousands of analyses, out of every log."""
-    return listening(_drop)
+    return listening(_Hold())
+
+
+@dataclass(frozen=True)
+class Held[Value]:
+    """What some work logged, and what it returned or the user's mistake that stopped it."""
+
+    lines: list[tuple[int, str]]
+    value: Value | PlinkMdrError
+
+    def release(self) -> Value:
+        """As if the work were done now, and here."""
+        for level, text in self.lines:
+            logging.getLogger(__name__).log(level, "%s", text)
+        if isinstance(self.value, PlinkMdrError):
+            raise self.value
+        return self.value
+
+
+def held[Value](work: Callable[[], Value]) -> Held[Value]:
+    with listening(hold := _Hold()):
+        try:
+            return Held(hold.lines, work())
+        except PlinkMdrError as error:
+            return Held(hold.lines, error)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,39 +18,37 @@ from plinkmdr.jobs import scan, search
 from plinkmdr.jobs.log import quiet
 from plinkmdr.jobs.plan import Plan
 from plinkmdr.jobs.prefix import Outputs
+from plinkmdr.jobs.turns import Done, turns
 from plinkmdr.readers.importing import read_genotypes
 from plinkmdr.reports.tables import format_table
 
 logger = logging.getLogger(__name__)
-
-Done = search.Finished | scan.Scanned
 
 
 def run(plan: Plan, *, writes: bool = True, each: Callable[[str, Done], None] = lambda *_: None) -> Table:
     """OUT.mdr.phenos. `each` is given every outcome's result in turn. A piece makes no summary."""
     options, rows = plan.options, list[Row]()
     outputs = Outputs("a run of several outcomes", [path := options.out + ".mdr.phenos"], {path: b"PHENO\tN"})
-    job = scan if options.scan else search
     with plan.claim(outputs) if writes else nullcontext(), _shared(plan) as shared:
-        prefixes = _prefixes(shared.names, options.out)
-        for name, out in prefixes.items():
-            logger.info("\nOutcome %d of %d: %s.", len(rows) + 1, len(prefixes), name)
-            own = replace(options, pheno_name=name, all_pheno=False, out=out)
-            rows.append({"PHENO": name})
-            try:
-                done = (job.run if writes else job.analyse)(
-                    replace(plan, options=own, one_of=replace(plan.loading, shared=shared))
-                )
-            except InputError as error:
-                if not shared.stores:  # the fault is not this outcome's, or costs nothing to mend first
-                    raise
-                logger.warning("%s is left out. %s", name, error)
-                continue
-            if done:
-                each(name, done)
-                rows[-1] |= strongest(_hits(done, len(prefixes)), len(prefixes)) | {
-                    "N": done.json["study"]["rows"]
-                }
+        loading, prefixes = replace(plan.loading, shared=shared), _prefixes(shared.names, options.out)
+        plans = [
+            replace(plan, options=replace(options, pheno_name=name, all_pheno=False, out=out), one_of=loading)
+            for name, out in prefixes.items()
+        ]
+        with closing(turns(plans, shared, partial(_row, len(plans)), writes)) as in_turn:
+            for name, turn in zip(prefixes, in_turn, strict=True):
+                logger.info("\nOutcome %d of %d: %s.", len(rows) + 1, len(plans), name)
+                rows.append({"PHENO": name})
+                try:
+                    found = turn()
+                except InputError as error:
+                    if not shared.stores:  # the fault is not this outcome's, or costs nothing to mend first
+                        raise
+                    logger.warning("%s is left out. %s", name, error)
+                    continue
+                if found:
+                    each(name, found[0])
+                    rows[-1] |= found[1]
         table = summary_table(rows)
         if not options.parallel:
             if all(n is None for n in table["N"]):
@@ -81,6 +79,10 @@ def _prefixes(names: list[str], out: str) -> dict[str, str]:
                 f"The outcomes {other} and {name} would both be written to {prefix}. Rename one."
             )
     return prefixes
+
+
+def _row(n_outcomes: int, done: Done) -> Row:
+    return strongest(_hits(done, n_outcomes), n_outcomes) | {"N": done.json["study"]["rows"]}
 
 
 def _hits(done: Done, n_outcomes: int) -> list[Row]:

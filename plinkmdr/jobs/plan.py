@@ -49,6 +49,7 @@ class Plan:
     tables: Mapping[str, Any] = field(default_factory=dict)  # by option, such as "pheno"
     listed: list[str] | None = None  # the names of --scan's file
     one_of: Loading | None = None  # that of a run of several outcomes, if this is one of them
+    allowed: Mapping[str, Any] = field(default_factory=dict)  # SearchSettings that others of them narrow
 
     def _take[Record: Any](self, record: type[Record], **derived: Any) -> Record:
         """A stage's record, whose other fields are the options of their names."""
@@ -130,7 +131,7 @@ class Plan:
 
     @cached_property
     def search(self) -> SearchSettings:
-        return self._take(SearchSettings)
+        return self._take(SearchSettings, **self.allowed)
 
     def sampling(self, cohort: Cohort) -> Sampling:
         known = {"matched": cohort.matched_set is not None, "trios": self.options.trios or self.options.tucc}

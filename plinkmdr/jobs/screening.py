@@ -79,6 +79,12 @@ def _runner(work: Work, settings: SearchSettings) -> AbstractContextManager[Runn
     return connect(work, settings)
 
 
+def render_page(results: Results) -> str:
+    from plinkmdr.reports import page  # which loads matplotlib
+
+    return page.render(results)
+
+
 @phase("Writing the reports")
 def write_set(
     options: Options | MetaOptions,
@@ -86,15 +92,14 @@ def write_set(
     tables: dict[str, Table],
     document: Callable[[], Results],
     stem: str = ".mdr",
+    page: Callable[[Results], str] = render_page,
 ) -> None:
     """Write the tables, by their paths, the JSON and the page, all or none; and log the finding."""
     texts = {path: format_table(table) for path, table in tables.items() if path in outputs.paths}
     try:
         texts[f"{options.out}{stem}.json"] = format_results(results := document())
         if not options.no_html:
-            from plinkmdr.reports import page
-
-            texts[f"{options.out}{stem}.html"] = page.render(results)
+            texts[f"{options.out}{stem}.html"] = page(results)
     except Exception:
         outputs.replace(texts)  # a bug in describing it must not cost the search
         raise

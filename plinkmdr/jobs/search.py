@@ -30,7 +30,15 @@ from plinkmdr.jobs.plan import Plan
 from plinkmdr.jobs.prefix import Outputs
 from plinkmdr.jobs.progress import phase, time_to_come
 from plinkmdr.jobs.saving import Checkpoint, withdraw_piece
-from plinkmdr.jobs.screening import Advance, claim_with_progress, own_share, report_paths, screen, write_set
+from plinkmdr.jobs.screening import (
+    Advance,
+    claim_with_progress,
+    own_share,
+    render_page,
+    report_paths,
+    screen,
+    write_set,
+)
 from plinkmdr.jobs.sharing import Reports, check_min_count
 from plinkmdr.reports.results_json import document, json_start
 from plinkmdr.reports.schema import FORMAT, Results
@@ -47,7 +55,7 @@ FIGURES = ("error", "null", "graph", "dendrogram", *(f"cells{order + 1}" for ord
 FIGURES += ("hit1", "hit2", "hit3", "curves")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(repr=False, eq=False)
 class Finished:
     result: Result
     plan: Plan
@@ -68,6 +76,10 @@ class Finished:
     @property
     def json(self) -> Results:
         return self.reports.json
+
+    @cached_property
+    def page(self) -> str:
+        return render_page(self.json)
 
 
 def run(plan: Plan) -> Finished | None:
@@ -139,7 +151,7 @@ def write_reports(finished: Finished) -> None:
         for name, suffix in TABLES.items()
         if name in reports.tables
     }
-    write_set(options, _outputs(options), tables, lambda: reports.json)
+    write_set(options, _outputs(options), tables, lambda: reports.json, page=lambda _: finished.page)
 
 
 def _steps(design: Design, plan: Plan, start: float) -> tuple[Callable[[Runner], None], Advance]:
