@@ -100,7 +100,8 @@ def read_people(samples: Samples, settings: Loading, *, for_store: bool = False)
     def predictors(option: str, names: tuple[str, ...]) -> Iterator[Column]:
         if (table := source(option)) is None:
             return
-        columns = (column[kept] for column in read_columns(table, f"--{option}", samples, names))
+        read, shared = partial(read_columns, table, f"--{option}", samples, names), settings.shared
+        columns = (column[kept] for column in (shared.predictors(option, read) if shared else read()))
         if tables.survival and not names:
             columns = (column for column in columns if key(column.name) != key(tables.survival))
         others = (c for c in columns if not _is_outcome(c, outcome, phenotype, f"--{option}", bool(names)))

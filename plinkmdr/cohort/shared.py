@@ -1,4 +1,4 @@
-"""What the runs of several outcomes read only once: the genotypes, and the table of outcomes."""
+"""What the runs of several outcomes read only once: the genotypes, the outcomes and the predictors."""
 
 import logging
 from collections.abc import Callable, Hashable, Iterator
@@ -23,6 +23,7 @@ class Shared(ExitStack):
         self.names, self._outcomes = names, cache(outcomes)
         self.stores: dict[Hashable, tuple[Store, Steps]] = {}
         self._opening: Steps = []
+        self._predictors: dict[str, tuple[list[Callable[[], Column]], Steps]] = {}
 
     @property
     def most_people(self) -> int:
@@ -34,6 +35,15 @@ class Shared(ExitStack):
         self._replay(self._opening)
         with _noting(self._opening):
             return next(column for column in self._outcomes() if column.name == name)
+
+    def predictors(self, option: str, read: Callable[[], Iterator[Column]]) -> Iterator[Column]:
+        if option in self._predictors:
+            self._replay(self._predictors[option][1])
+        else:
+            steps: Steps = []
+            with _noting(steps):
+                self._predictors[option] = [column.put_away() for column in read()], steps
+        return (again() for again in self._predictors[option][0])
 
     def store(
         self, key: Hashable, imported: Callable[[Keep], AbstractContextManager[Store]], keep: Keep

@@ -57,6 +57,16 @@ class Column:
             vars(self)["plain"] = numbers[index]
         return self
 
+    def put_away(self) -> Callable[[], "Column"]:
+        """A function that gives it back, and meanwhile holds a small part of its cells' memory."""
+        cells, numbers, rest = "\0".join(self.text), self.plain, replace(self, text=np.empty(0))
+
+        def again() -> Column:
+            text = np.array(cells.split("\0"), object)
+            return replace(rest, text=text)._knowing(numbers, np.arange(len(text)))
+
+        return again
+
     def cite(self, value: str) -> str:
         """The start of a message about the first cell that holds `value`."""
         sample = min(np.flatnonzero(self.text == value), key=self.line.__getitem__)
