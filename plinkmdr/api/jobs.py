@@ -28,6 +28,7 @@ from plinkmdr.jobs.log import listening
 from plinkmdr.jobs.plan import Plan
 from plinkmdr.jobs.sharing import Reports
 from plinkmdr.jobs.subcommands import MergeOptions, MetaOptions, PowerOptions, ReportOptions, SimulateOptions
+from plinkmdr.jobs.turns import Done
 from plinkmdr.jobs.values import Declared
 from plinkmdr.reports.reading import read_results
 
@@ -110,8 +111,8 @@ def search_outcomes(
     """
     results: dict[str, SearchResult | ScanResult] = {}
 
-    def keep(name: str, done: phenos_job.Done) -> None:
-        results[name] = ScanResult(done) if isinstance(done, scan_job.Scanned) else SearchResult(done)
+    def keep(name: str, done: Done) -> None:
+        results[name] = _result(done)
 
     with warning_caller():
         plan = read_arguments(
@@ -154,17 +155,25 @@ def search_piece(piece: int, pieces: int, *, out: FileName, **options: Any) -> N
     """Run one piece, counted from 1, of a search or a scan of files, as --parallel does, for `merge`."""
     with warning_caller():
         plan = read_arguments(None, None, options | {"parallel": (piece, pieces)}, out=out)
-        (scan_job if plan.options.scan else search_job).run(plan)
+        job = phenos_job if plan.options.several_outcomes else scan_job if plan.options.scan else search_job
+        job.run(plan)
 
 
 def merge(
     out: FileName, *, threads: int | None = None, memory: int | None = None, no_html: bool | None = None
-) -> SearchResult | ScanResult:
-    """Write the reports from the pieces. For that time, the process works in the pieces' folder."""
+) -> SearchResult | ScanResult | Tables:
+    """Write the reports from the pieces. For that time, the process works in the pieces' folder.
+
+    Of several outcomes it returns the summary, whose table is phenos.
+    """
     with warning_caller():
         options = MergeOptions(out=os.fspath(out), threads=threads, memory=memory, no_html=bool(no_html))
         finished = merge_job.run(options)
-        return ScanResult(finished) if isinstance(finished, scan_job.Scanned) else SearchResult(finished)
+        return Tables({"phenos": finished}) if isinstance(finished, dict) else _result(finished)
+
+
+def _result(done: Done) -> SearchResult | ScanResult:
+    return ScanResult(done) if isinstance(done, scan_job.Scanned) else SearchResult(done)
 
 
 def describe(

@@ -19,6 +19,10 @@ class InputError(PlinkMdrError):
     exit_code = 3
 
 
+class PieceError(InputError):
+    """A job array's pieces cannot be merged."""
+
+
 class UsageError(PlinkMdrError):
     exit_code = 5
 

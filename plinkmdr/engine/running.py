@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plinkmdr.base.errors import InputError
+from plinkmdr.base.errors import PieceError
 from plinkmdr.design.record import Design
 from plinkmdr.engine.judge import Candidates, Judge
 from plinkmdr.engine.pieces import Here, Pending, Piece, Runner, rebatch
@@ -128,7 +128,7 @@ def merge(work: Work, settings: SearchSettings, pieces: Sequence[Piece]) -> list
     for piece in rebatch(pieces, work.batch_size(settings)):
         batch = work.batch(settings, piece.labellings)
         if not np.array_equal(piece.weights, batch.checksums()):
-            raise InputError(
+            raise PieceError(
                 "This machine rounds the regression's weights differently from those that ran the pieces. "
                 "Merge on one like them, with the same numpy."
             )

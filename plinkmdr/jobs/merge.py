@@ -7,27 +7,33 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from plinkmdr.base.errors import InputError, OpenError
+from plinkmdr.base.errors import InputError, OpenError, PieceError
+from plinkmdr.base.records import Row, Table
 from plinkmdr.base.wording import counted
+from plinkmdr.cohort.shared import Shared
 from plinkmdr.engine import running
 from plinkmdr.engine.record import Scan
 from plinkmdr.engine.work import Models, Work
-from plinkmdr.jobs import saving, scan, search
+from plinkmdr.jobs import phenos, saving, scan, search
 from plinkmdr.jobs.plan import Plan
 from plinkmdr.jobs.saving import Checkpoint, Saved
 from plinkmdr.jobs.subcommands import MergeOptions
+from plinkmdr.jobs.turns import Done, Summarise, Turn
 
 logger = logging.getLogger(__name__)
+
+CHANGED = "The input files have changed since the pieces ran: restore them, or run again."
 
 Merged = Callable[[Work, Checkpoint], list[Scan]]
 
 
-def run(given: MergeOptions) -> search.Finished | scan.Scanned:
-    """Read the inputs that the pieces name, and write the reports."""
+def run(given: MergeOptions) -> Done | Table:
+    """Read the inputs that the pieces name, and write the reports. Several outcomes give their summary."""
     saved = read_pieces(out := given.out)
     directory = _inputs_directory(saved[0])
     if not os.path.samefile(directory, os.curdir):
@@ -42,22 +48,42 @@ def run(given: MergeOptions) -> search.Finished | scan.Scanned:
         "device": "cpu",
         "silent": False,
     }
-    plan = Plan(options := replace(saved[0].options, **alone | running_options))
-    pieces = [piece for file in saved for piece in file.pieces]
-
-    def merged(work: Work, checkpoint: Checkpoint) -> list[Scan]:
-        if checkpoint.fingerprint != saved[0].fingerprint:
-            raise InputError("The input files have changed since the pieces ran: restore them, or run again.")
-        return running.merge(work, plan.search, pieces)
-
-    with contextlib.chdir(directory), (scan.claim_scan if options.scan else search.claim_search)(plan):
-        logger.info("Merging %s.", counted(len(saved), "piece"))
+    plan = Plan(replace(saved[0].options, **alone | running_options))
+    with contextlib.chdir(directory):
         try:
-            return _merge_scan(plan, merged) if options.scan else _merge_search(plan, merged)
+            if plan.options.several_outcomes:
+                return phenos.run(plan, how=partial(_turns, saved[0]))
+            return _merge(plan, saved)
         except OpenError as error:
             raise OpenError(
                 f"{error} If the inputs have moved, run piece 1 again with the new names: it keeps its work."
             ) from error
+
+
+def _turns(
+    saved: Saved, plans: Sequence[Plan], shared: Shared, summarise: Summarise, writes: bool
+) -> Generator[Turn]:
+    if saving.outcomes_fingerprint(shared.names) != saved.fingerprint:
+        raise PieceError(CHANGED)
+
+    def turn(plan: Plan) -> tuple[Done, Row]:
+        return (done := _merge(plan)), summarise(done)
+
+    return (partial(turn, plan) for plan in plans)
+
+
+def _merge(plan: Plan, known: list[Saved] | None = None) -> Done:
+    """Pieces that are not `known` are read after the inputs, as an outcome that is left out has none."""
+
+    def merged(work: Work, checkpoint: Checkpoint) -> list[Scan]:
+        saved = known or read_pieces(plan.options.out)
+        logger.info("Merging %s.", counted(len(saved), "piece"))
+        if checkpoint.fingerprint != saved[0].fingerprint:
+            raise PieceError(CHANGED)
+        return running.merge(work, plan.search, [piece for file in saved for piece in file.pieces])
+
+    with (scan.claim_scan if plan.options.scan else search.claim_search)(plan):
+        return _merge_scan(plan, merged) if plan.options.scan else _merge_search(plan, merged)
 
 
 def _merge_search(plan: Plan, merged: Merged) -> search.Finished:
@@ -75,7 +101,7 @@ def _merge_scan(plan: Plan, merged: Merged) -> scan.Scanned:
 
 
 def read_pieces(out: str) -> list[Saved]:
-    """Pieces 1 to N of one analysis, or else an InputError that names each that is wrong."""
+    """Pieces 1 to N of one analysis, or else a PieceError that names each that is wrong."""
     saved: dict[int, Saved] = {}
     faults: dict[int, str] = {}
     name = re.compile(re.escape(os.path.basename(out)) + r"\.piece([1-9][0-9]*)")
@@ -88,7 +114,7 @@ def read_pieces(out: str) -> list[Saved]:
             except InputError as error:
                 faults[int(match[1])] = str(error)
     if not saved and not faults:
-        raise InputError(f"There are no pieces named {out}.pieceK: give the --out of the --parallel runs.")
+        raise PieceError(f"There are no pieces named {out}.pieceK: give the --out of the --parallel runs.")
     if saved:
         faults = _misfits(dict(sorted(saved.items()))) | faults
     if faults:
@@ -96,7 +122,7 @@ def read_pieces(out: str) -> list[Saved]:
         for number, fault in sorted(faults.items()):
             numbers[fault].append(number)
         listed = "; ".join(f"{_named(which)} {fault}" for fault, which in numbers.items())
-        raise InputError(f"Cannot merge {out}: {listed}. Run again, or remove, each such {out}.pieceK.")
+        raise PieceError(f"Cannot merge {out}: {listed}. Run again, or remove, each such {out}.pieceK.")
     return [saved[number] for number in sorted(saved)]
 
 

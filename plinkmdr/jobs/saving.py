@@ -40,11 +40,13 @@ class Saved:
     fingerprint: str
     options: Options
     directory: str  # where the command ran
-    pieces: list[Piece]
+    pieces: list[Piece]  # none for several outcomes, which each have a file of their own
 
     @property
     def done(self) -> float:
         """The fraction of the run's work. It is exactly 1 if nothing is left."""
+        if self.options.several_outcomes:
+            return 1
         low, high = Plan(self.options).search.share
         labellings = sum(
             len(piece.labellings) * ((piece.share[1] - low) / (high - low)) for piece in self.pieces
@@ -70,6 +72,10 @@ def fingerprint(cohort: Cohort, design: Design, options: Options, calls: bytes |
         [np.asarray(g).tolist() for g in groups],
     ]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def outcomes_fingerprint(names: list[str]) -> str:
+    return hashlib.sha256(json.dumps(names).encode()).hexdigest()
 
 
 def write(path: str, saved: Saved) -> None:

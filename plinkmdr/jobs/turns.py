@@ -34,6 +34,7 @@ MEMORY_MARGIN = 5  # for an outcome of a costlier kind, and for the cohorts and 
 Done = search.Finished | scan.Scanned
 Summarise = Callable[[Done], Row]
 Turn = Callable[[], tuple[Done, Row] | None]  # a piece of a job array has no result
+Turns = Callable[[Sequence[Plan], Shared, Summarise, bool], Generator[Turn]]
 Answer = tuple[search.Finished, Held[Row]]  # of another process
 
 
@@ -86,7 +87,12 @@ def _side_by_side(plans: Sequence[Plan], count: int, summarise: Summarise, write
 
 def _share(settings: SearchSettings, count: int) -> dict[str, Any]:
     memory = ((settings.memory_bytes - BASE_BYTES) >> 20) // count
-    return {"threads": settings.n_threads // count, "memory": memory, "device": "cpu", "max_hours": math.inf}
+    return {
+        "threads": settings.n_threads // count,
+        "memory": memory,
+        "device": "cpu",
+        "max_hours": settings.max_hours * count,
+    }
 
 
 def _analyse(plan: Plan, loaded: Held[Cohort], summarise: Summarise, writes: bool) -> Answer:

@@ -1,4 +1,4 @@
-"""Whole commands for each kind of outcome, beside that of a quantitative trait; and many outcomes at once.
+"""Whole commands for each kind of outcome, beside that of a quantitative trait.
 
     python -m tests.benchmarks.outcomes [PEOPLE VARIANTS]
 
@@ -10,11 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-import numpy as np
-
-HIGHEST_RATIO, OUTCOMES = 1.3, 100
+HIGHEST_RATIO = 1.3
 KINDS = {
     "A trait": "--pheno-name TRAIT",
     "`--survival`": "--pheno-name EVENT --survival TIME",
@@ -42,19 +39,6 @@ def main():
         times = {kind: seconds(f"{search} --pheno s.pheno {flags}", folder) for kind, flags in KINDS.items()}
         for kind, own in times.items():
             print(f"| {kind} | {own:.1f} | {own / times['A trait']:.2f} |", flush=True)
-        names = [line.split()[1] for line in Path(folder, "s.fam").read_text().splitlines()]
-        rows = np.c_[names, np.random.default_rng(1).normal(10, 1, (people, OUTCOMES)).round(4)]
-        np.savetxt(
-            Path(folder, "many"),
-            rows,
-            "%s",
-            header=" ".join(["IID", *(f"Y{k}" for k in range(OUTCOMES))]),
-            comments="",
-        )
-        first = " ".join(Path(folder, "s.bim").read_text().split()[1:300:6])
-        many = f"{search} --pheno many --snps {first} --no-html"
-        one, together = seconds(f"{many} --pheno-name Y0", folder), seconds(f"{many} --all-pheno", folder, 1)
-        print(f"{OUTCOMES} outcomes of 50 variants take {together:.1f} s, and one takes {one:.2f} s.")
     return int(max(times.values()) > HIGHEST_RATIO * times["A trait"])
 
 
