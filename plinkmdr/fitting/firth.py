@@ -7,9 +7,11 @@ import numpy as np
 
 from plinkmdr.fitting.likelihoods.base import Estimates, Likelihood, Point
 from plinkmdr.fitting.likelihoods.logistic import Logistic
-from plinkmdr.fitting.regression import COLLINEAR, information, maximise
+from plinkmdr.fitting.regression import COLLINEAR, UNEXPLAINED, information, maximise
 
 NUDGE = 1e-3  # standard errors, for a second difference
+# In any row's predictor. A longer step can take a tiny cell's information to zero, and the fit never returns.
+LONGEST_STEP = 3.0
 
 
 def firth(likelihood: Likelihood, x: np.ndarray, family: np.ndarray) -> Estimates:
@@ -18,7 +20,7 @@ def firth(likelihood: Likelihood, x: np.ndarray, family: np.ndarray) -> Estimate
     size = np.sqrt(np.mean(x**2, axis=1))
     size[size == 0] = 1
     values, vectors = np.linalg.eigh(start.information(x / size[:, None]))
-    kept = values > COLLINEAR * len(likelihood)
+    kept = values > max(UNEXPLAINED, COLLINEAR * len(likelihood))
     known = np.sum(vectors[:, ~kept] ** 2, axis=1) < 1e-6
     basis = vectors[:, kept] / np.sqrt(values[kept]) / size[:, None]
     terms = basis.T @ x
@@ -31,11 +33,15 @@ def firth(likelihood: Likelihood, x: np.ndarray, family: np.ndarray) -> Estimate
     def newton(fitted: tuple[Point, np.ndarray]) -> tuple[np.ndarray, float]:
         point, gram = fitted
         whitened = np.linalg.inv(np.linalg.cholesky(gram)).dot(terms)
-        leverage = point.variance * np.sum(point.centred(whitened) ** 2, axis=0)
-        gradient = terms @ (point.residual + _pull(likelihood, point, whitened, leverage))
-        # The penalty curves about as much as `leverage` more rows would, without which steps overshoot.
-        step = np.linalg.solve(gram + information(point.centred(terms), point.variance * leverage), gradient)
-        return step @ terms, 1e3 * step @ gradient  # it converges linearly, so must go on for longer
+        centred = point.centred(whitened)
+        leverage = point.variance * np.sum(centred**2, axis=0)
+        gradient = whitened @ (point.residual + _pull(likelihood, point, whitened, leverage))
+        # The penalty curves about as much as `leverage` more rows would, without which steps overshoot. That
+        # can at most double the information, but a row that fills its Cox risk set would seem to do far more.
+        curvature, axes = np.linalg.eigh(information(centred, point.variance * leverage))
+        step = axes @ (gradient @ axes / (1 + np.minimum(curvature, 1)))
+        move, gain = step @ whitened, 1e3 * step @ gradient  # it converges linearly, so must go on for longer
+        return move / max(1, np.abs(move).max() / LONGEST_STEP), gain
 
     point, gram = maximise(start.predictor, evaluate, newton)[1]
     shared, directions = np.linalg.eigh(likelihood.shared(point, terms, family))

@@ -13,6 +13,7 @@ import plinkmdr as api
 from plinkmdr.fitting.firth import firth
 from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.likelihoods.cox import Cox
+from plinkmdr.fitting.likelihoods.logistic import Logistic
 from plinkmdr.fitting.likelihoods.proportional_odds import ProportionalOdds
 from plinkmdr.fitting.pooled import pool
 from tests.small_study import run_plink
@@ -99,6 +100,14 @@ def test_a_cell_with_no_case_gains_one_half_in_each_count_and_an_empty_reference
     assert set(rows.REF) == {rows.TERM[rows.N.idxmax()]} and rows.L95.notna().sum() == 7
 
 
+def penalised_maximum(likelihood, x):
+    def loss(coefficient):
+        point = likelihood.at(coefficient @ x)
+        return -point.likelihood - np.linalg.slogdet(point.information(x))[1] / 2
+
+    return minimize(loss, [0, 0], method="Nelder-Mead", options={"xatol": 1e-6, "fatol": 1e-12}).x
+
+
 @pytest.mark.parametrize("kind", ["conditional", "cox", "grades"])
 def test_firths_estimates_maximise_the_penalised_likelihood(kind):
     rng = np.random.default_rng(2)
@@ -109,14 +118,28 @@ def test_firths_estimates_maximise_the_penalised_likelihood(kind):
         "grades": ProportionalOdds(rng.integers(3, size=60) * ~rare),
     }[kind]
     x = np.array([rare, amount])
-
-    def loss(coefficient):
-        point = likelihood.at(coefficient @ x)
-        return -point.likelihood - np.linalg.slogdet(point.information(x))[1] / 2
-
-    best = minimize(loss, [0, 0], method="Nelder-Mead", options={"xatol": 1e-6, "fatol": 1e-12}).x
     ours = firth(likelihood, np.vstack([x, np.ones(60)]), likelihood.pieces).coefficient[:2]
-    assert ours == pytest.approx(best, abs=1e-4) and -4 < ours[0] < -0.5
+    assert ours == pytest.approx(penalised_maximum(likelihood, x), abs=1e-4) and -4 < ours[0] < -0.5
+
+
+def test_firths_estimates_add_a_half_to_each_cell_however_small_and_extreme():
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        size = np.r_[1000, np.exp(rng.uniform(0, 6, 8)).astype(int)]
+        cell = np.repeat(np.arange(9), size)
+        status = 1.0 * (rng.logistic(size=len(cell)) < np.r_[-5, rng.normal(-2, 3, 8)][cell])
+        cases, x = np.bincount(cell, status), 1.0 * (cell == np.arange(9)[:, None])
+        ours = firth(Logistic(status), x, np.arange(len(cell))).coefficient
+        assert ours == pytest.approx(np.log((cases + 0.5) / (size - cases + 0.5)), abs=1e-3), seed
+
+
+def test_firths_cox_fit_converges_where_one_person_fills_a_risk_set():
+    rng = np.random.default_rng(1)
+    x = np.array([np.arange(500) < 3, np.r_[rng.normal(size=499), 15]])
+    time = rng.exponential(np.exp(3 - 2 * x[1]))
+    likelihood = Cox(time.clip(0, 1), time < 1, np.zeros(500, int))
+    ours = firth(likelihood, np.vstack([x, np.ones(500)]), likelihood.pieces).coefficient[:2]
+    assert ours == pytest.approx(penalised_maximum(likelihood, x), abs=1e-3)
 
 
 def test_single_variants_equal_plink(example, tmp_path):
