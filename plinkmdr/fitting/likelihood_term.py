@@ -72,6 +72,9 @@ class TopTerm:
         """Its chi-squares fall as far as the score's does when scores are summed by family. None rises."""
         from scipy.special import chdtri
 
+        if not len(self.whole):
+            return InteractionTest()
+
         def allowed(p: float, df: int, columns: np.ndarray) -> tuple[float, float]:
             if np.isnan(p) or not len(columns):
                 return np.nan, 1.0

@@ -94,9 +94,9 @@ def _multinomial(member: np.ndarray, predictor: np.ndarray) -> tuple[float, np.n
     if len(member) == 1:
         likelihood, risk = logistic(member[0], predictor[0])
         return likelihood, risk[None]
-    odds = np.exp(predictor)
-    total = 1 + odds.sum(axis=0)
-    return np.vdot(member, predictor) - np.log(total).sum(), odds / total
+    odds = np.exp(predictor - (highest := predictor.max(axis=0, initial=0)))
+    total = np.exp(-highest) + odds.sum(axis=0)
+    return np.vdot(member, predictor) - (highest + np.log(total)).sum(), odds / total
 
 
 class _Fit:

@@ -126,7 +126,8 @@ def _score(
 def _beyond_main_effects(design: Design, model: Model, credit: np.ndarray) -> np.ndarray:
     """credit[class, row], less its fit on the covariates and the model's main effects."""
     assert isinstance(design.labellings, Residuals)
-    called = design.cells(model)[0]
+    if not len(called := design.cells(model)[0]):
+        return np.zeros_like(credit)
     x = regressors(
         len(called),
         None if design.terms is None else design.terms[called],

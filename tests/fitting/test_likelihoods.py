@@ -11,6 +11,9 @@ from plinkmdr.fitting.likelihoods.cox import Cox
 from plinkmdr.fitting.likelihoods.linear import Linear
 from plinkmdr.fitting.likelihoods.logistic import Logistic
 from plinkmdr.fitting.likelihoods.proportional_odds import ProportionalOdds
+from plinkmdr.fitting.logistic_term import _multinomial
+from plinkmdr.fitting.top_term import ModelTable, full_contrasts
+from plinkmdr.outcomes.status import Status
 
 N = 400
 RNG = np.random.default_rng(20)
@@ -64,3 +67,16 @@ def test_a_term_that_separates_or_repeats_has_no_estimate():
     status = 1.0 * (LIABILITY > 0)
     x = np.vstack([X, X[3], status * (np.arange(N) < 20)])
     assert np.isnan(Logistic(status).estimates(x).coefficient).tolist() == [False] * 3 + [True] * 3
+
+
+def test_a_top_term_that_separation_hides_among_relatives_has_no_degrees_of_freedom():
+    table = ModelTable(np.full(4, 20), full_contrasts((2, 2)), np.array([0.0, 0, 0, 1]))
+    status = 1.0 * (np.arange(80) % 2 * (np.arange(80) < 40))
+    test = Status().test_relatives(table, status, np.empty((0, 80)), np.arange(80) // 2)
+    assert np.isnan(test.p_raw) and test.df == 0
+
+
+def test_classes_with_vast_odds_have_a_finite_likelihood():
+    likelihood, share = _multinomial(np.eye(2), np.array([[900.0, 0], [899, 0]]))
+    assert likelihood == pytest.approx(-np.log1p(np.exp(-1)) - np.log(3))
+    assert share[:, 1] == pytest.approx(1 / 3)

@@ -336,3 +336,15 @@ def test_only_the_orders_asked_for_are_applied(tmp_path, capsys):
     assert set(column(apply(found, study, "--order 1-3"), "ORDER")) == {3}
     apply(found, study, "--top 100", code=5)
     assert "--top cannot be used with --apply" in capsys.readouterr().err
+
+
+def test_a_model_that_nobody_has_all_the_calls_of_is_not_replicated(tmp_path):
+    (tmp_path / "other").mkdir()
+    found = search(draw(tmp_path, 1), "--order 2 --interaction")
+    calls = np.random.default_rng(2).binomial(2, 0.3, (4, N))
+    calls[0, : N // 2] = calls[1, N // 2 :] = -1
+    samples = people([f"P{i:03}" for i in range(N)], phenotype=1 + np.arange(N) % 2)
+    row = read_table(
+        apply(found, write_study(tmp_path / "other", samples, VARIANTS, calls), "--same-strand")
+    )[0]
+    assert (row["SNPS"], row["NMISS"], row["P"]) == ("rs0|rs1", "0", "NA")
