@@ -23,9 +23,18 @@ from plinkmdr.inference.locality import Locality
 from plinkmdr.jobs import scan
 from tests.studies.false_claims import real_genotypes
 from tests.studies.interaction import status
+from tests.studies.outcomes import follow_up, graded, sibships
 from tests.studies.running import arguments_of
 
 HIGHEST_SIZE, HIGHEST_LOSS, LOSS_LEVEL = 0.065, 0.01, 1e-5
+
+
+def with_pairs(rng, effect, copies, information):
+    for model in copies.reshape(-1, 2, copies.shape[1]):
+        shapes = [[np.arange(3), np.arange(3) > 0, rng.normal(size=3)][rng.integers(3)][own] for own in model]
+        term = np.prod([shape - shape.mean() for shape in shapes], axis=0)
+        effect = effect + term / term.std() * np.sqrt(rng.uniform(30, 70) / information)
+    return effect
 
 
 def draw(rng, m, planted, *, rows=2000, outcome=0.4, main=0.1, ancestry=0.0, panel=None):
@@ -49,10 +58,7 @@ def draw(rng, m, planted, *, rows=2000, outcome=0.4, main=0.1, ancestry=0.0, pan
     if ancestry:
         effect, known["covar"] = effect + ancestry * group, np.c_[group, rng.normal(size=rows)]
     information = rows * (0.4 if outcome == "skewed" else outcome * (1 - outcome))
-    for model in copies.reshape(-1, 2, rows) if planted else ():
-        shapes = [[np.arange(3), np.arange(3) > 0, rng.normal(size=3)][rng.integers(3)][own] for own in model]
-        term = np.prod([shape - shape.mean() for shape in shapes], axis=0)
-        effect = effect + term / term.std() * np.sqrt(rng.uniform(30, 70) / information)
+    effect = with_pairs(rng, effect, copies, information) if planted else effect
     if not panel:
         calls[rng.random(calls.shape, np.float32) < 0.01] = -1
     return (
@@ -62,11 +68,39 @@ def draw(rng, m, planted, *, rows=2000, outcome=0.4, main=0.1, ancestry=0.0, pan
     )
 
 
+def modelled(rng, m, planted, *, outcome, sizes=(1,) * 2000):
+    """Of survival, grades or sibships. Censoring depends on two variants, and times are tied."""
+    calls, family, liability = sibships(rng, sizes, rng.uniform(0.05, 0.4, (m, 1)))
+    age, rows = rng.normal(size=len(family)), len(family)
+    effect = 0.25 * calls[:: m // 6].sum(axis=0) + 0.5 * age
+    share = {"survival": 0.35, "grades": 0.2, "trait": 1, "status": 0.07}[outcome]
+    effect = with_pairs(rng, effect, calls, share * rows) if planted else effect
+    known, effect = {"covar": age}, effect - effect.mean()
+    if len(sizes) < rows:
+        names = np.arange(rows).astype(str)
+        known |= {"samples": {"FID": family, "IID": names, "PAT": ["father"] * rows}, "kinship": True}
+    if outcome == "survival":
+        time = follow_up(rng, effect, np.exp(0.3 * calls[1] * calls[2]), visits=8)
+        values, known["survival"] = time > 0, abs(time)
+    elif outcome == "grades":
+        values, known["ordinal"] = 1 + graded(rng, effect, (0.8, 0.13, 0.05, 0.02)), True
+    else:
+        values = (
+            10 + effect + liability if outcome == "trait" else status(rng, effect + 1.5 * liability, 0.08)
+        )
+    calls[rng.random(calls.shape, np.float32) < 0.01] = -1
+    return calls.T, values, known
+
+
 KINDS = {
     "strong-main-effects": partial(draw, main=0.9),
     "stratified": partial(draw, ancestry=1.0),
     "one-case-in-50": partial(draw, rows=10_000, outcome=0.02, main=0.4),
     "skewed-trait": partial(draw, outcome="skewed", main=0.3),
+    "survival": partial(modelled, outcome="survival"),
+    "grades": partial(modelled, outcome="grades"),
+    "sibships-trait": partial(modelled, outcome="trait", sizes=(1, 2, 4, 8) * 135),
+    "sibships-status": partial(modelled, outcome="status", sizes=(1, 2, 4, 8) * 270),
 }
 SCENARIOS = [*(f"{study}-{name}" for study in ("loss", "null") for name in KINDS), "null-real-ld"]
 
