@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -35,26 +36,32 @@ NAME_COLUMNS: tuple[str, ...] = (
 NAME_COLUMNS += ("step", "SET1", "SET2", "BEST")
 COLUMN_WIDTHS = (85, 114, 174)  # of a journal's figures, in millimetres
 MOST_SHRINKING = 0.72  # which takes 9 points to 6.5
+LOADER = jinja2.PackageLoader("plinkmdr.reports", ".")
 
 
-def render(results: Results) -> str:
-    loader = jinja2.PackageLoader("plinkmdr.reports", ".")
+@cache
+def _environment() -> jinja2.Environment:
+    """It keeps the compiled templates for the next page."""
     environment = jinja2.Environment(
-        loader=loader,
+        loader=LOADER,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    opened, words = _opened(results), format_of(results)
     environment.filters |= {
         "value": format_briefly,
         "count": count,
         "parts": parts,
         "limits": limits,
-        "openable": lambda rows: list(takewhile(lambda row: row["SNPS"] in opened, rows)),
+        "while_in": lambda rows, opened: list(takewhile(lambda row: row["SNPS"] in opened, rows)),
     }
-    script = loader.get_source(environment, "save.html")[0]
+    return environment
+
+
+def render(results: Results) -> str:
+    environment, opened, words = _environment(), _opened(results), format_of(results)
+    script = LOADER.get_source(environment, "save.html")[0]
     return environment.get_template(words.template).render(
         results,
         title=words.title,
