@@ -60,6 +60,7 @@ def _add_moments(
                     own, out, total = terms[a + line, first:last], room[line], 0.0
                     for r in range(len(own)):
                         out[r] = own[r] * weights[r]
+                    for r in range(len(own)):  # in one loop, the order of the sum would depend on addresses
                         total += out[r]
                     sums[cell, a + line] += total
                 for b in range(0, a + 2, 4):

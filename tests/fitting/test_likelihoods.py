@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from statsmodels.discrete.conditional_models import ConditionalLogit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
+from plinkmdr.fitting import by_cell
 from plinkmdr.fitting.likelihoods.conditional import Conditional
 from plinkmdr.fitting.likelihoods.cox import Cox
 from plinkmdr.fitting.likelihoods.linear import Linear
@@ -80,3 +81,17 @@ def test_classes_with_vast_odds_have_a_finite_likelihood():
     likelihood, share = _multinomial(np.eye(2), np.array([[900.0, 0], [899, 0]]))
     assert likelihood == pytest.approx(-np.log1p(np.exp(-1)) - np.log(3))
     assert share[:, 1] == pytest.approx(1 / 3)
+
+
+def test_sums_by_cell_round_alike_wherever_their_arrays_lie():
+    """Compiled loops that write go one row at a time if what they read lies close by."""
+
+    def total(values, gap):
+        memory, sums, n = np.r_[values, np.zeros(2000)], np.zeros((1, 1)), len(values)
+        room = memory[n + gap :][: 2 * by_cell.CHUNK].reshape(2, -1)
+        by_cell._add_moments(memory[:n][None], np.ones(n), np.array([n]), room, sums, np.zeros((4, 4)))
+        return sums.item()
+
+    for seed in range(200):
+        values = np.random.default_rng(seed).normal(size=4 + seed % 60)
+        assert total(values, 0) == total(values, 1000)
