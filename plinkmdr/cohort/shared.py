@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -37,30 +37,37 @@ class Shared(ExitStack):
             return next(column for column in self._outcomes() if column.name == name)
 
     def predictors(self, option: str, read: Callable[[], Iterator[Column]]) -> Iterator[Column]:
-        if option in self._predictors:
-            self._replay(self._predictors[option][1])
-        else:
-            steps: Steps = []
-            with _noting(steps):
-                self._predictors[option] = [column.put_away() for column in read()], steps
-        return (again() for again in self._predictors[option][0])
+        columns = self._once(self._predictors, option, lambda _: [column.put_away() for column in read()])
+        return (again() for again in columns)
 
     def store(
         self, key: Hashable, imported: Callable[[Keep], AbstractContextManager[Store]], keep: Keep
     ) -> Store:
-        if key in self.stores:
-            self._replay(self.stores[key][1], keep)
-            return self.stores[key][0]
-        steps: Steps = []
-
-        def noted_keep(samples: Samples) -> np.ndarray:
+        def noted_keep(steps: Steps, samples: Samples) -> np.ndarray:
             before, kept = len(steps), keep(samples)
             steps[before:] = [samples]
             return kept
 
-        with _noting(steps):
-            self.stores[key] = self.enter_context(imported(noted_keep)), steps
-        return self.stores[key][0]
+        def read(steps: Steps) -> Store:
+            return self.enter_context(imported(partial(noted_keep, steps)))
+
+        return self._once(self.stores, key, read, keep)
+
+    def _once[Key, Value](
+        self,
+        known: dict[Key, tuple[Value, Steps]],
+        key: Key,
+        read: Callable[[Steps], Value],
+        keep: Callable[[Samples], object] = len,
+    ) -> Value:
+        """Read it the first time, and afterwards only replay the steps of that reading."""
+        if key in known:
+            self._replay(known[key][1], keep)
+        else:
+            steps: Steps = []
+            with _noting(steps):
+                known[key] = read(steps), steps
+        return known[key][0]
 
     def _replay(self, steps: Steps, keep: Callable[[Samples], object] = len) -> None:
         for step in steps:

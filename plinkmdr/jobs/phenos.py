@@ -39,7 +39,7 @@ def run(
     options, path = plan.options, plan.options.out + ".mdr.phenos"
     outputs = Outputs("a run of several outcomes", [path], {path: b"PHENO\tN"})
     with claim_with_progress(plan, outputs) if writes else nullcontext(), _shared(plan) as shared:
-        files.remove([options.job_prefix] if options.parallel else [])
+        saving.withdraw_piece(options)
         loading = replace(plan.loading, shared=shared)
         plans = [
             replace(plan, options=replace(options, pheno_name=name, all_pheno=False, out=out), one_of=loading)
@@ -50,6 +50,7 @@ def run(
         if options.parallel:
             ended = saving.Saved(saving.outcomes_fingerprint(shared.names), options, os.getcwd(), [])
             saving.write(options.job_prefix, ended)
+            files.remove([options.progress_file])
         elif all(n is None for n in table["N"]):
             raise InputError("No outcome could be analysed. The warnings above say why.")
         elif writes:

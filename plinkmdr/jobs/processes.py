@@ -24,9 +24,8 @@ def in_order[Answer](tasks: Iterable[Callable[[], Answer]], count: int) -> Gener
     """Run the tasks in so many processes, taking only a few more than those. Closing this ends them all."""
     from loky import ProcessPoolExecutor  # which, unlike multiprocessing, does not run a user's script again
 
-    warnings.filterwarnings(
-        "ignore", "A worker was restarted", module="loky"
-    )  # as a larger task made it grow
+    # loky takes a worker that a larger task has made grow for one that leaks.
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
     pool = ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=ENVIRONMENT)
     waiting = deque[Future[Answer]]()
     try:

@@ -60,6 +60,16 @@ def test_each_outcome_has_the_files_of_its_own_run(inputs, tmp_path, monkeypatch
     assert float(ill["P_ASSOC_ADJ"]) == pytest.approx(3 / 121, rel=1e-5)  # 19 replicates could give only 0.15
 
 
+def test_named_outcomes_are_scanned_or_cut_into_pieces(inputs, tmp_path):
+    inputs, out = f"{inputs} --pheno-name ill,height/cm", tmp_path / "out"
+    assert plinkmdr(inputs, "--scan --out", out) == 0
+    assert [row["EVIDENCE"] for row in read_table(out, ".mdr.phenos")] == ["interaction", "none"]
+    for piece in (1, 2):
+        assert plinkmdr(inputs, f"--mperm 19 --parallel {piece} 2 --out {out}2") == 0
+    assert plinkmdr(f"merge --out {out}2.ill") == 0
+    assert read_table(out, "2.ill.mdr.hits")[0]["SNPS"] == "rs0|rs4"
+
+
 @pytest.mark.parametrize("flags", ["--scan", "--order 2 --mperm 19"])
 def test_pieces_merge_into_the_files_of_one_run(inputs, tmp_path, flags):
     inputs, whole, cut = f"{inputs} --all-pheno {flags}", tmp_path / "whole", tmp_path / "cut"

@@ -23,13 +23,13 @@ from tests.command import plinkmdr, read_table
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """With three copies of each outcome."""
+    """With two copies of each outcome."""
     prefix = tmp_path_factory.mktemp("turns") / "s"
     assert (
         plinkmdr("simulate --people 600 --relatives 0.3 --heritability 0.2 --variants 5 --out", prefix) == 0
     )
     rows = read_table(prefix, ".pheno")
-    copied = {f"{name}{k}": name for name in ("STATUS", "TRAIT", "GRADE", "EVENT") for k in (1, 2, 3)}
+    copied = {f"{name}{k}": name for name in ("STATUS", "TRAIT", "GRADE", "EVENT") for k in (1, 2)}
     columns = {"IID": "IID", "TIME": "TIME"} | copied
     lines = [list(columns), *([row[name] for name in columns.values()] for row in rows)]
     Path(f"{prefix}.many").write_text("\n".join(map("\t".join, lines)))
@@ -65,7 +65,7 @@ def pickled(monkeypatch):
 )
 def test_another_process_gives_the_files_and_log_of_this_one(study, tmp_path, pickled, name, flags):
     inputs = f"--bfile {study} --pheno {study}.many --covar {study}.covar --covar-name AGE --threads 2"
-    flags = f"--pheno-name {name}1-{name}2 {name}1 --order 2 --mperm 39 {flags.format(study)}"
+    flags = f"--pheno-name {name}1 {name}2 --order 2 --mperm 39 {flags.format(study)}"
     assert plinkmdr(inputs, flags, "--out", tmp_path / "a") == 0
 
     def written(own):

@@ -21,20 +21,14 @@ from plinkmdr.inference import pairs
 from plinkmdr.inference.interaction import Interactions
 from plinkmdr.inference.locality import Locality
 from plinkmdr.jobs import scan
+from tests.studies import screen_loss
 from tests.studies.false_claims import real_genotypes
 from tests.studies.interaction import status
 from tests.studies.outcomes import follow_up, graded, sibships
 from tests.studies.running import arguments_of
 
 HIGHEST_SIZE, HIGHEST_LOSS, LOSS_LEVEL = 0.065, 0.01, 1e-5
-
-
-def with_pairs(rng, effect, copies, information):
-    for model in copies.reshape(-1, 2, copies.shape[1]):
-        shapes = [[np.arange(3), np.arange(3) > 0, rng.normal(size=3)][rng.integers(3)][own] for own in model]
-        term = np.prod([shape - shape.mean() for shape in shapes], axis=0)
-        effect = effect + term / term.std() * np.sqrt(rng.uniform(30, 70) / information)
-    return effect
+STRENGTHS = (30, 70)  # the planted pairs' chi-squares
 
 
 def draw(rng, m, planted, *, rows=2000, outcome=0.4, main=0.1, ancestry=0.0, panel=None):
@@ -58,7 +52,7 @@ def draw(rng, m, planted, *, rows=2000, outcome=0.4, main=0.1, ancestry=0.0, pan
     if ancestry:
         effect, known["covar"] = effect + ancestry * group, np.c_[group, rng.normal(size=rows)]
     information = rows * (0.4 if outcome == "skewed" else outcome * (1 - outcome))
-    effect = with_pairs(rng, effect, copies, information) if planted else effect
+    effect = screen_loss.planted(rng, copies, 2, information, STRENGTHS, effect) if planted else effect
     if not panel:
         calls[rng.random(calls.shape, np.float32) < 0.01] = -1
     return (
@@ -74,7 +68,7 @@ def modelled(rng, m, planted, *, outcome, sizes=(1,) * 2000):
     age, rows = rng.normal(size=len(family)), len(family)
     effect = 0.25 * calls[:: m // 6].sum(axis=0) + 0.5 * age
     share = {"survival": 0.35, "grades": 0.2, "trait": 1, "status": 0.07}[outcome]
-    effect = with_pairs(rng, effect, calls, share * rows) if planted else effect
+    effect = screen_loss.planted(rng, calls, 2, share * rows, STRENGTHS, effect) if planted else effect
     known, effect = {"covar": age}, effect - effect.mean()
     if len(sizes) < rows:
         names = np.arange(rows).astype(str)

@@ -29,14 +29,13 @@ from tests.studies.running import arguments_of
 VARIANTS, HIGHEST = 12, 0.01
 
 
-def planted(rng, calls, order, information):
-    effect = 0
+def planted(rng, calls, order, information, chi_squares=(15, 45), effect=0):
     for model in calls.reshape(-1, order, calls.shape[1]):
         levels = [
             [np.arange(3), np.arange(3) > 0, rng.normal(size=3)][rng.integers(3)][factor] for factor in model
         ]
         term = np.prod([level - level.mean() for level in levels], axis=0)
-        effect = effect + term / term.std() * np.sqrt(rng.uniform(15, 45) / information)
+        effect = effect + term / term.std() * np.sqrt(rng.uniform(*chi_squares) / information)
     return effect
 
 

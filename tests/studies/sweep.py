@@ -67,7 +67,7 @@ def sweep(count, seed, pages=5):
     for number in range(count):
         rng = np.random.default_rng([seed, number])
         design = str(rng.choice(FAMILIES + UNRELATED))
-        if combined := number % 2:
+        if combined := number % 3 == 1:  # so that some of these get a page, and some a second study
             design = f"{rng.choice(OUTCOMES)} {rng.choice(SAMPLES)}"
         write_tiny(rng, design in FAMILIES)
         shared = f"--bfile study {design} --threads 1 --silent"
